@@ -1,0 +1,13 @@
+# The conda-forge half of the environment; ./run adds the project itself with pip.
+name: doa-ntk
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - gnuradio-core=3.10.11
+  - gnuradio-grc=3.10.11
+  - gnuradio-qtgui=3.10.11
+  - numba
+  - pyqtgraph
+  - pip

@@ -1,0 +1,52 @@
+"""Direction finding on real, coupled antenna arrays.
+
+Names load on first use, so that importing the package needs neither GNU Radio nor the time that Numba takes.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .array import Array
+    from .bearings import Bearings, Status
+    from .calibration import Calibration
+    from .dsp.covariance import covariances
+    from .errors import InputError
+    from .estimators import fit
+    from .resources import example_calibration
+    from .tracking import Tracker
+
+__version__ = "0.1.0"
+__all__ = [
+    "Array",
+    "Bearings",
+    "Calibration",
+    "InputError",
+    "Status",
+    "Tracker",
+    "covariances",
+    "example_calibration",
+    "fit",
+]
+
+_HOMES = {
+    "Array": "array",
+    "Bearings": "bearings",
+    "Calibration": "calibration",
+    "InputError": "errors",
+    "Status": "bearings",
+    "Tracker": "tracking",
+    "covariances": "dsp.covariance",
+    "example_calibration": "resources",
+    "fit": "estimators",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'doa_ntk' has no attribute {name!r}")
+    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,128 @@
+"""The antenna array as drawn, and its ideal response.
+
+::
+
+              90°  +y                 Azimuth counts counter-clockwise from +x.
+               |                      A line array lies along x, channel 0 first,
+    180° -- 0 1 2 3 4 5 -- 0°  +x     so broadside is 90°.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .angles import unit_vectors
+from .errors import InputError, number, whole
+
+SPEED_OF_LIGHT_M_S = 299_792_458.0
+MAX_CHANNELS = 32
+MAX_APERTURE_WAVELENGTHS = 40.0
+_LINE_WIDTH_WAVELENGTHS = 0.03  # any thinner, and a source and its mirror image look alike
+_SPEC_HELP = "write ula:COUNT:SPACING_M, uca:COUNT:RADIUS_M or xy:X,Y:X,Y:... in metres, such as ula:6:0.0257"
+
+
+def check_channels(channels: object) -> int:
+    return whole("the number of channels", channels, 2, MAX_CHANNELS)
+
+
+def check_frequency(frequency_hz: object) -> float:
+    return number("the frequency in Hz", frequency_hz, 1e3, 1e12)
+
+
+class Array:
+    """Element positions in the horizontal plane: ``positions_m`` is (M, 2), a row a channel."""
+
+    def __init__(self, positions_m: ArrayLike) -> None:
+        try:
+            positions = np.array(positions_m, dtype=float)
+        except (TypeError, ValueError):
+            raise InputError("element positions must be an (M, 2) table of numbers") from None
+        if positions.ndim != 2 or positions.shape[1] != 2:
+            raise InputError(f"element positions must have shape (M, 2), not {positions.shape}")
+        check_channels(len(positions))
+        if not np.isfinite(positions).all():
+            raise InputError("element positions contain NaN or infinity")
+        self.positions_m = positions
+        positions.flags.writeable = False
+        same = np.argwhere(np.triu(self.distances_m == 0, 1))
+        if len(same):
+            raise InputError(f"elements {same[0, 0]} and {same[0, 1]} are at the same position")
+
+    @classmethod
+    def ula(cls, channels: int, spacing_m: float) -> Array:
+        """A uniform line along x, centred on the origin."""
+        steps = np.arange(check_channels(channels), dtype=float)
+        return cls(np.outer(steps - steps.mean(), [number("the spacing in metres", spacing_m, 1e-6), 0]))
+
+    @classmethod
+    def uca(cls, channels: int, radius_m: float) -> Array:
+        """A uniform circle, with channel 0 on +x and the rest counter-clockwise."""
+        angles_deg = np.linspace(0, 360, check_channels(channels), endpoint=False)
+        return cls(number("the radius in metres", radius_m, 1e-6) * unit_vectors(angles_deg))
+
+    @classmethod
+    def parse(cls, spec: str | Array) -> Array:
+        """Read ``ula:6:0.0257``, ``uca:5:0.24`` or ``xy:0,0:0.04,0:0,0.04``. An Array passes through."""
+        if isinstance(spec, Array):
+            return spec
+        kind, *fields = (field.strip() for field in str(spec).lower().split(":"))
+        try:
+            if kind in ("ula", "uca") and len(fields) == 2:
+                return getattr(cls, kind)(*fields)
+            if kind == "xy":
+                return cls([[number("a coordinate", text) for text in field.split(",")] for field in fields])
+        except InputError as error:
+            raise InputError(f"array {spec!r}: {error}; {_SPEC_HELP}") from None
+        raise InputError(f"cannot read the array {spec!r}: {_SPEC_HELP}")
+
+    @property
+    def channels(self) -> int:
+        return len(self.positions_m)
+
+    @property
+    def distances_m(self) -> NDArray:
+        """Distance between each pair of elements, (M, M)."""
+        return np.linalg.norm(self.positions_m[:, None] - self.positions_m, axis=2)
+
+    def in_wavelengths(self, frequency_hz: float) -> NDArray:
+        """Positions about the array's centre, in wavelengths, (M, 2)."""
+        scale = check_frequency(frequency_hz) / SPEED_OF_LIGHT_M_S
+        aperture = self.distances_m.max() * scale
+        if not 0.01 <= aperture <= MAX_APERTURE_WAVELENGTHS:
+            raise InputError(
+                f"the array is {aperture:.3g} wavelengths across at {frequency_hz:g} Hz, outside the supported 0.01 to "
+                f"{MAX_APERTURE_WAVELENGTHS:g}: positions are in metres and the frequency in Hz"
+            )
+        return (self.positions_m - self.positions_m.mean(0)) * scale
+
+    def steering(self, angles_deg: ArrayLike, frequency_hz: float) -> NDArray:
+        """Ideal response, with its phase centre at the array's centre, (..., M)."""
+        return ideal_response(self.in_wavelengths(frequency_hz), angles_deg)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Array) and np.array_equal(self.positions_m, other.positions_m)
+
+    def __hash__(self) -> int:
+        return hash((self.positions_m + 0.0).tobytes())
+
+    def __str__(self) -> str:
+        """Text that `parse` reads back exactly."""
+        return ":".join(["xy", *(f"{x!r},{y!r}" for x, y in self.positions_m.tolist())])
+
+    def __repr__(self) -> str:
+        return f"Array({self.positions_m.tolist()})"
+
+
+def ideal_response(positions_wl: NDArray, angles_deg: ArrayLike) -> NDArray:
+    """``exp(+j 2π (x cos θ + y sin θ))`` for positions (..., M, 2) in wavelengths, (..., angles, M)."""
+    return np.exp(2j * np.pi * (unit_vectors(angles_deg) @ positions_wl.swapaxes(-1, -2)))
+
+
+def line_axis_deg(positions_wl: NDArray) -> float | None:
+    """Direction, from -90 to 90, of the line that the centred positions lie on; None if they lie on none."""
+    along, across = np.linalg.svd(positions_wl)[2]
+    width = min(_LINE_WIDTH_WAVELENGTHS, 0.1 * abs(positions_wl @ along).max())
+    if abs(positions_wl @ across).max() > width:
+        return None
+    return round((float(np.degrees(np.arctan2(along[1], along[0]))) + 90) % 180 - 90, 6)

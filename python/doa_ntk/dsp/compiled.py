@@ -1,0 +1,38 @@
+"""How every kernel is compiled, and two scalar helpers that they share."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from numba import njit
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Reassociation lets sums vectorise. The flags that assume away NaN stay off, because kernels must see bad samples.
+# Without Numba's runtime (_nrt), passing an array costs no atomic reference count.
+_OPTIONS: dict[str, Any] = {
+    "fastmath": {"reassoc", "contract", "nsz", "arcp"},
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "_nrt": False,
+}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls: cached on disk, and free of the GIL."""
+    return njit(nogil=True, cache=True, **_OPTIONS)(function)
+
+
+def step(function: Function) -> Function:
+    """Compile a function that only kernels call. It is cached as a part of them."""
+    return njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
+@step
+def power(z: complex) -> float:
+    return z.real * z.real + z.imag * z.imag
+
+
+@step
+def scaled(z: complex, factor: float) -> complex:
+    """``z * factor``, which Numba would otherwise work out as a product of two complex numbers."""
+    return complex(z.real * factor, z.imag * factor)

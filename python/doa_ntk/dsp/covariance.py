@@ -1,0 +1,195 @@
+"""Sample covariances, ``R[i, j] = mean(x_i * conj(x_j))``, from samples that arrive in pieces of any size."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+from numpy.typing import ArrayLike, NDArray
+
+from ..array import check_channels
+from ..errors import InputError, whole
+from .compiled import kernel, step
+
+MIN_SNAPSHOTS = 16
+MAX_SNAPSHOTS = 10**9
+MAX_HOPS = 1024  # frames that any one sample may enter, through overlap and averaging
+_CHUNK = 512  # samples summed in single precision at a time; they stay in the first-level cache
+_CLIPPED_SHARE = 0.005
+
+
+class Frames(NamedTuple):
+    covariances: NDArray  # (F, M, M) complex64
+    clipped: NDArray  # (F,) bool
+    consumed: int  # samples taken from the input
+
+
+class Accumulator:
+    """Cuts M sample streams into frames.
+
+    A frame starts every ``hop = snapshots - overlap`` samples. Averaging weighs equally every sample of the last
+    ``average`` frames, so a frame spans ``window`` independent samples, and a signal that ends is forgotten.
+    """
+
+    def __init__(self, channels: int, snapshots: int, overlap: int = 0, average: int = 1) -> None:
+        self.channels = check_channels(channels)
+        snapshots = whole("snapshots", snapshots, MIN_SNAPSHOTS, MAX_SNAPSHOTS)
+        self.hop = snapshots - whole("the overlap in samples", overlap, 0, snapshots - 1)
+        self.window = snapshots + (whole("average", average, 1, MAX_HOPS) - 1) * self.hop
+        if self.window > MAX_HOPS * self.hop:
+            raise InputError(f"overlap and averaging put each sample in over {MAX_HOPS} frames: lower either")
+        hops = -(-self.window // self.hop)
+        # A ring of sums, one for each hop: the M*M real numbers of a Hermitian matrix, then the clipped samples.
+        self._sums = np.zeros((hops, self.channels**2 + 1))
+        self._total = np.zeros(self.channels**2 + 1)
+        self._parts = np.zeros((self.channels, 2, _CHUNK), np.float32)
+        self._seen = 0
+        self.frames = 0  #: frames since the last restart; frame n starts ``n * hop`` samples after it
+
+    def restart(self) -> None:
+        """Forget the samples so far, so that no frame spans a break in the stream."""
+        self._seen = self.frames = 0
+
+    def push(self, streams: Sequence[NDArray] | NDArray, out: NDArray | None = None) -> Frames:
+        """Take equally long streams, a row a channel. Given ``out``, (F, M, M) complex64, stop once it is full."""
+        if len(streams) != self.channels:
+            raise InputError(f"expected samples from {self.channels} channels, not {len(streams)}")
+        rows = [np.asarray(stream, np.complex64) for stream in streams]
+        samples = min(len(row) for row in rows)
+        if any(row.strides != rows[0].strides or row.strides[0] <= 0 or row.strides[0] % 8 for row in rows):
+            rows = [np.ascontiguousarray(row) for row in rows]
+        if out is None:
+            out = np.empty((samples // self.hop + 1, self.channels, self.channels), np.complex64)
+        clipped = np.empty(len(out), np.bool_)
+        addresses = np.array([row.ctypes.data for row in rows], np.uintp)
+        layout = (rows[0].strides[0] // 8, samples, self._seen, self.hop, self.window)
+        consumed, made = _accumulate(addresses, *layout, self._sums, self._total, self._parts, out, clipped)
+        self._seen += consumed
+        self.frames += made
+        return Frames(out[:made], clipped[:made], consumed)
+
+
+def covariances(samples: ArrayLike, snapshots: int = 1000, overlap: int = 0, average: int = 1) -> NDArray:
+    """Covariances (F, M, M) of the whole frames in ``samples``, (M, T)."""
+    samples = np.asarray(samples)
+    if samples.ndim != 2:
+        raise InputError(f"samples must have shape (channels, time), not {samples.shape}")
+    return Accumulator(len(samples), snapshots, overlap, average).push(samples).covariances
+
+
+def levels_db(covariance: NDArray) -> NDArray:
+    """Each channel's power in dB over full scale, (M,)."""
+    return 10 * np.log10(np.maximum(np.diagonal(covariance).real, 1e-20).astype(float))
+
+
+@intrinsic
+def _floats_at(context: Any, address: Any) -> Any:
+    """A pointer from an address. A tuple of arrays would instead be compiled anew for every channel count."""
+    pointer = types.CPointer(types.float32)
+    return pointer(address), lambda context, builder, _, args: builder.inttoptr(
+        args[0], context.get_value_type(pointer)
+    )
+
+
+@kernel
+def _accumulate(
+    addresses: NDArray,
+    stride: int,
+    samples: int,
+    seen: int,
+    hop: int,
+    window: int,
+    sums: NDArray,
+    total: NDArray,
+    parts: NDArray,
+    out: NDArray,
+    clipped: NDArray,
+) -> tuple[int, int]:
+    channels, hops = len(addresses), len(sums)
+    frame_end = window - (hops - 1) * hop  # where in a hop a frame ends
+    consumed = made = 0
+    while consumed < samples and made < len(out):
+        index, offset = divmod(seen + consumed, hop)
+        current = sums[index % hops]
+        if offset == 0:
+            for k in range(len(current)):
+                current[k] = 0.0
+        size = min(_CHUNK, samples - consumed, (frame_end if offset < frame_end else hop) - offset)
+        for m in range(channels):
+            source = _floats_at(addresses[m] + np.uintp(8 * stride * consumed))
+            _split(source, stride, size, parts[m, 0], parts[m, 1])
+        _add_products(parts, size, current)
+        consumed += size
+        if offset + size == frame_end and index >= hops - 1:
+            for k in range(len(total)):
+                total[k] = sums[0, k]
+            for h in range(1, hops):
+                for k in range(len(total)):
+                    total[k] += sums[h, k]
+            for i in range(channels):
+                out[made, i, i] = total[i * channels + i] / window
+                for j in range(i):
+                    real, imag = total[i * channels + j] / window, total[j * channels + i] / window
+                    out[made, i, j] = complex(real, imag)
+                    out[made, j, i] = complex(real, -imag)
+            clipped[made] = total[channels * channels] > _CLIPPED_SHARE * window
+            made += 1
+    return consumed, made
+
+
+@step
+def _split(source: Any, stride: int, size: int, real: NDArray, imag: NDArray) -> None:
+    if stride == 1:  # a constant stride vectorises
+        for t in range(size):
+            real[t], imag[t] = source[2 * t], source[2 * t + 1]
+    else:
+        for t in range(size):
+            real[t], imag[t] = source[2 * t * stride], source[2 * t * stride + 1]
+
+
+@step
+def _add_products(parts: NDArray, size: int, sums: NDArray) -> None:
+    """Add real parts on and below the diagonal of ``sums``, imaginary parts above it, and clipped samples last."""
+    channels = len(parts)
+    loudest, most = 0, np.float32(0)
+    for i in range(channels):
+        for j in range(i + 1):
+            real = imag = np.float32(0)
+            for t in range(size):
+                a, b, c, d = parts[i, 0, t], parts[i, 1, t], parts[j, 0, t], parts[j, 1, t]
+                real += a * c + b * d
+                imag += b * c - a * d
+            sums[i * channels + j] += real
+            if j < i:
+                sums[j * channels + i] += imag
+            elif real > most:
+                loudest, most = i, real
+    sums[channels * channels] += _clipped_samples(parts[loudest, 0], parts[loudest, 1], size)
+
+
+@step
+def _magnitude(value: Any) -> Any:
+    """The bits of ``abs(value)``. They order as the values do, and comparisons of integers vectorise."""
+    return np.int32(np.float32(value).view(np.int32) & 0x7FFFFFFF)
+
+
+@step
+def _clipped_samples(real: NDArray, imag: NDArray, size: int) -> int:
+    """Samples that sit on a converter's rail, whatever its full scale.
+
+    Clipping piles I and Q up on exactly their peak value while the other one is large too, which a clean tone never
+    does. Values just under the peak tell that from coarse quantisation and from a noiseless constellation.
+    """
+    peak = np.int32(0)
+    for t in range(size):
+        peak = max(peak, max(_magnitude(real[t]), _magnitude(imag[t])))
+    octave = 1 << 23
+    half, just_under = np.int32(peak - octave), np.int32(peak - octave // 10)
+    on_rail = near_rail = np.int32(0)
+    for t in range(size):
+        a, b = _magnitude(real[t]), _magnitude(imag[t])
+        high, low = max(a, b), min(a, b)
+        on_rail = np.int32(on_rail + ((high == peak) & (low > half)))
+        near_rail = np.int32(near_rail + (((a < peak) & (a > just_under)) | ((b < peak) & (b > just_under))))
+    return int(on_rail) if on_rail >= 3 and near_rail else 0

@@ -1,0 +1,53 @@
+"""Why a frame is or is not trusted. The numbers travel in messages, so new ones go at the end."""
+
+from enum import IntEnum
+
+
+class Status(IntEnum):
+    OK = 0
+    NO_SIGNAL = 1
+    NOT_FINITE = 2
+    ALL_ZERO = 3
+    NOT_COVARIANCE = 4
+    DEAD_CHANNEL = 5
+    CLIPPING = 6
+    WRONG_FREQUENCY = 7
+    UNCALIBRATED = 8
+    MISFIT = 9
+    OUTSIDE_SECTOR = 10
+    AMBIGUOUS = 11
+    UNCERTAIN = 12
+    MORE_SOURCES = 13
+    FEWER_SOURCES = 14
+    METHOD_DISAGREES = 15
+
+    @property
+    def label(self) -> str:
+        return _TEXT[self][0]
+
+    @property
+    def advice(self) -> str:
+        return _TEXT[self][1]
+
+
+#: Frames that hold no usable samples at all.
+BAD_SAMPLES = (Status.NOT_FINITE, Status.ALL_ZERO, Status.NOT_COVARIANCE)
+
+_TEXT = {
+    Status.OK: ("ok", ""),
+    Status.NO_SIGNAL: ("no signal", "Nothing stands above the noise."),
+    Status.NOT_FINITE: ("NaN or infinite samples", "Check the source and its sample type."),
+    Status.ALL_ZERO: ("all-zero samples", "Check that the radio is streaming."),
+    Status.NOT_COVARIANCE: ("not a covariance", "Each frame must be Hermitian, with a positive diagonal."),
+    Status.DEAD_CHANNEL: ("dead channel", "Check the cable and gain of the weakest channel."),
+    Status.CLIPPING: ("clipping", "Lower the receivers' gain, then realign."),
+    Status.WRONG_FREQUENCY: ("wrong frequency", "Tune to the calibrated frequency, or sweep at this one."),
+    Status.UNCALIBRATED: ("uncalibrated", "These bearings assume an ideal array. Sweep it to trust them."),
+    Status.MISFIT: ("calibration does not fit", "Realign after a power cycle. Otherwise suspect echoes."),
+    Status.OUTSIDE_SECTOR: ("outside the calibrated sector", "Sweep this direction too."),
+    Status.AMBIGUOUS: ("ambiguous array", "Another direction fits as well. Move the elements closer."),
+    Status.UNCERTAIN: ("too uncertain", "The signal is weak, or near the end of a line array."),
+    Status.MORE_SOURCES: ("more sources than asked for", "Let the estimator count the sources."),
+    Status.FEWER_SOURCES: ("fewer sources than asked for", "Let the estimator count the sources."),
+    Status.METHOD_DISAGREES: ("method disagrees with the calibration", "Use ntk-ml, above all for close sources."),
+}

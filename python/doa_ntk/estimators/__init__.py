@@ -1,0 +1,58 @@
+"""The methods, one file each, behind `fit`."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from inspect import signature
+from typing import TYPE_CHECKING, Any
+
+from ..errors import InputError
+
+if TYPE_CHECKING:
+    from ..array import Array
+    from ..calibration import Calibration
+    from ..files import PathLike
+    from ..learning.prior import KernelFn
+    from .base import Estimator
+
+DEFAULT_METHOD = "ntk-ml"
+#: Each method's class. Its module has the method's name, with underscores.
+METHODS = {
+    "ntk-ml": "NtkMl",
+    "ntk-prf": "NtkPrf",
+    "root-music": "RootMusic",
+}
+
+
+def fit(
+    calibration: Calibration | Array | PathLike,
+    method: str = DEFAULT_METHOD,
+    *,
+    frequency_hz: float | None = None,
+    kernel_fn: KernelFn | None = None,
+    **options: Any,
+) -> Estimator:
+    """Make an estimator.
+
+    Args:
+        calibration: a calibration or its file; or a bare array, for bearings that are marked ``uncalibrated``.
+        method: a key of `METHODS`.
+        frequency_hz: needed for a bare array, and to choose among a calibration's frequencies.
+        kernel_fn: a neural-tangents kernel function on points of the unit circle, to learn the response with.
+        options: the method's own, and ``max_sigma_deg`` for all.
+    """
+    from ..array import Array, check_frequency
+    from ..calibration import Calibration
+    from ..learning.model import ArrayModel
+
+    if method not in METHODS:
+        raise InputError(f"there is no method {method!r}: choose from {', '.join(METHODS)}")
+    kind = getattr(import_module(f".{method.replace('-', '_')}", __name__), METHODS[method])
+    unknown = options.keys() - signature(kind).parameters
+    if unknown:
+        raise InputError(f"{method} has no option {min(unknown)!r}")
+    if isinstance(calibration, Array):
+        if frequency_hz is None:
+            raise InputError("an array without a calibration needs a frequency")
+        return kind(ArrayModel.ideal(calibration, check_frequency(frequency_hz)), **options)
+    return kind(ArrayModel.learn(Calibration.load(calibration), frequency_hz, kernel_fn), **options)

@@ -1,0 +1,119 @@
+"""What every method shares: checking the input, the source count, and the verdict on its angles."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..bearings import Bearings
+from ..dsp.explain import explain
+from ..dsp.subspace import Subspaces
+from ..errors import InputError, number, whole
+from ..learning.model import ArrayModel
+from . import trust
+
+MAX_COUNTED = 8  # sources found without being asked for
+_BATCH_ELEMENTS = 2**16  # of covariances at a time, so that the working memory stays in cache
+
+
+class Estimator(ABC):
+    """Finds bearings in covariances. Make one with `doa_ntk.fit`.
+
+    A frame with a bearing whose sigma is over ``max_sigma_deg`` is not trusted.
+    """
+
+    method: ClassVar[str]
+
+    def __init__(self, model: ArrayModel, max_sigma_deg: float = trust.MAX_SIGMA_DEG) -> None:
+        self.model = model
+        self.channels = model.array.channels
+        self.max_sigma_deg = number("max_sigma_deg", max_sigma_deg, 0)
+
+    @abstractmethod
+    def locate(self, subspaces: Subspaces, fitted: Bearings) -> NDArray | None:
+        """The method's angles, of which each frame's first ``fitted.count`` are used; None to take the fit's."""
+
+    def estimate(
+        self,
+        covariances: ArrayLike,
+        snapshots: ArrayLike = 1000,
+        sources: int | None = None,
+        frequency_hz: ArrayLike = np.nan,
+        faults: ArrayLike = 0,
+        angles_deg: NDArray | None = None,
+    ) -> Bearings:
+        """Bearings in each frame.
+
+        Args:
+            covariances: (F, M, M), or one (M, M).
+            snapshots: independent samples behind each frame.
+            sources: how many bearings to give, the strongest first to be chosen; None counts them.
+            frequency_hz: where each frame was received, if known.
+            faults: a `Status` that the radio or the covariance stage has already given each frame, such as clipping.
+            angles_deg: (F, M - 1) angles found elsewhere, the likeliest first, to judge in place of the method's.
+        """
+        frames = self._frames(covariances)
+        asked = self.check_sources(sources)
+        snapshots = _per_frame("snapshots", snapshots, len(frames))
+        if len(frames):
+            number("snapshots", snapshots.min(), 1)
+            number("snapshots", snapshots.max(), 1)
+        known = trust.known_faults(
+            self.model, _per_frame("frequency_hz", frequency_hz, len(frames)), _per_frame("faults", faults, len(frames))
+        )
+        size = _BATCH_ELEMENTS // self.channels**2
+        results = []
+        for start in range(0, max(len(frames), 1), size):
+            batch = slice(start, start + size)
+            subspaces = self.model.receivers.decompose(frames[batch], snapshots[batch])
+            fitted = self.fit_frames(subspaces, asked)
+            located = self.locate(subspaces, fitted) if angles_deg is None else angles_deg[batch]
+            results.append(trust.judge(self.model, fitted, located, known[batch], self.max_sigma_deg))
+        return Bearings.concatenate(results)
+
+    def fit_frames(self, subspaces: Subspaces, asked: int) -> Bearings:
+        """The maximum-likelihood fit of the model, which every method is judged against."""
+        limit = max(asked, min(self.channels - 1, MAX_COUNTED))
+        return trust.tidy(self.model, explain(self.model.table, subspaces, limit, asked), asked)
+
+    def check_sources(self, sources: int | None) -> int:
+        """The number of sources asked for, or 0 to count them."""
+        asked = 0 if sources is None else whole("the number of sources", sources, 1)
+        if asked >= self.channels:
+            raise InputError(
+                f"too many sources: {self.channels} channels can find at most {self.channels - 1}, not {asked}"
+            )
+        return asked
+
+    def check_channels(self, channels: int, what: str) -> None:
+        if channels != self.channels:
+            owner = "calibration" if self.model.calibrated else "array"
+            raise InputError(
+                f"wrong channel count: {what} has {channels} channels, but the {owner} has {self.channels}"
+            )
+
+    def spectrum(self, covariance: ArrayLike, angles_deg: ArrayLike, sources: int = 1) -> NDArray:
+        """The MUSIC spectrum of one covariance (M, M) on the model's response, in dB over a flat one."""
+        subspaces = self.model.receivers.decompose(self._frames(covariance)[:1], np.ones(1))
+        angles = np.atleast_1d(np.asarray(angles_deg, float))
+        if not np.isfinite(angles).all():
+            raise InputError("the spectrum's angles contain NaN or infinity")
+        signal = subspaces.vectors[0, : self.check_sources(sources)]
+        response = self.model.response(angles)
+        captured = (abs(np.einsum("tm,km->tk", response, signal.conj())) ** 2).sum(1) / (abs(response) ** 2).sum(1)
+        return -10 * np.log10(np.maximum(1 - captured, 1e-9))
+
+    def _frames(self, covariances: ArrayLike) -> NDArray:
+        frames = np.asarray(covariances)
+        if frames.ndim not in (2, 3) or frames.shape[-1] != frames.shape[-2] or frames.dtype.kind not in "fciu":
+            raise InputError(f"covariances must be numbers of shape (frames, M, M), not {frames.dtype} {frames.shape}")
+        self.check_channels(frames.shape[-1], "each covariance")
+        return frames.reshape(-1, self.channels, self.channels)
+
+
+def _per_frame(name: str, values: ArrayLike, frames: int) -> NDArray:
+    try:
+        return np.full(frames, values, float)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be one number, or one for each of the {frames} frames") from None
