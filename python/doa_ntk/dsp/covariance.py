@@ -60,7 +60,7 @@ class Accumulator:
         if any(row.strides != rows[0].strides or row.strides[0] <= 0 or row.strides[0] % 8 for row in rows):
             rows = [np.ascontiguousarray(row) for row in rows]
         if out is None:
-            out = np.empty((samples // self.hop + 1, self.channels, self.channels), np.complex64)
+            out = np.empty((samples // self.hop + 2, self.channels, self.channels), np.complex64)
         clipped = np.empty(len(out), np.bool_)
         addresses = np.array([row.ctypes.data for row in rows], np.uintp)
         layout = (rows[0].strides[0] // 8, samples, self._seen, self.hop, self.window)

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .compiled import kernel, power, step
-from .refine import evaluate, invert, refine
+from .matrices import invert
+from .refine import evaluate, refine
 from .search import scan, scan_pairs, take_peak
 from .status import Status
 from .subspace import Subspaces, eigenvector_variance, gamma_limit, noise_power
@@ -22,6 +23,7 @@ _MAX_ECHOES = 2  # sources beyond the rank
 _ECHO_CHANCE = 3e-3  # an echo is believed if chance would improve the fit as much this rarely
 _TIGHT, _LOOSE = 2.7, 4.5  # limits on the residual, in Gaussian sigmas
 _RIVAL_MARGIN = 10.0  # in log-likelihood
+_SWAP_CHANCE = 1e-3
 
 
 class Explanation(NamedTuple):
@@ -67,14 +69,19 @@ def _explain(table: Table, s: Scratch, subspaces: Subspaces, asked: int, out: Ex
             if value > _MINOR * frame.values[0] and value > 2 * noise_power(frame.values, frame.snapshots, used):
                 break
         if status == Status.OK.value and not fits:
-            status = Status.MORE_SOURCES.value if rank > limit else _diagnose(frame, used)
+            status = Status.TOO_MANY_SOURCES.value if rank > limit else _diagnose(frame, used)
         if count < asked or (count > asked > 0 and not fits):
             if status == Status.OK.value:
                 status = Status.FEWER_SOURCES.value
             count = used = (
                 asked  # an eigenvalue too small to count may still hold a source, and its weight allows for that
             )
-            _place(table, s, frame, used, angles[:count])
+            _place(table, s, frame, used, angles[:count], math.inf)
+        if status == Status.OK.value and count > used and _diagnose(frame, used) == Status.DEAD_CHANNEL.value:
+            status = Status.DEAD_CHANNEL.value  # likelier than an echo that cancels exactly on one element
+        # With a source for every eigenvalue but one, only that one's level can show that there are no more.
+        if status == Status.OK.value and count == len(frame.values) - 1 and asked == 0 and subspaces.raised[f]:
+            status = Status.TOO_MANY_SOURCES.value
         if status == Status.OK.value and rival:
             status = Status.AMBIGUOUS.value
         _describe(table, s, frame, used, angles[:count], out.variance[f], out.snr[f])
@@ -118,10 +125,13 @@ def _surprise(table: Table, s: Scratch, frame: _Frame, rank: int, angles: NDArra
 
 
 @step
-def _place(table: Table, s: Scratch, frame: _Frame, rank: int, angles: NDArray) -> tuple[float, bool]:
-    """Find the best ``angles`` for ``rank`` eigenvectors. Returns the cost, and whether other angles fit as well."""
+def _place(table: Table, s: Scratch, frame: _Frame, rank: int, angles: NDArray, needed: float) -> tuple[float, bool]:
+    """Find the best ``angles`` for ``rank`` eigenvectors. Returns the cost, and whether other angles fit as well.
+
+    The search ends early if the cost stays far above the ``needed`` one.
+    """
     signal, sources = frame.vectors[:rank], len(angles)
-    _weigh(s, frame, rank, 1e-6)
+    _weigh(s, frame, rank, table.usual_error)
     cost = height = math.inf
     for k in range(sources):
         scan(table, s, signal, angles[:k])
@@ -152,7 +162,7 @@ def _place(table: Table, s: Scratch, frame: _Frame, rank: int, angles: NDArray) 
                     _copy(trial, angles)
             evaluate(table, s, signal, angles)
     ambiguous = False
-    for k in range(sources):
+    for k in range(sources if cost < 4 * needed else 0):
         if sources > 1:
             _set_aside(angles, k, k, trial)
             scan(table, s, signal, trial[: sources - 1])
@@ -197,7 +207,8 @@ def _challenge(
     """
     signal, trial = frame.vectors[:rank], s.angles[2][: len(angles)]
     near_deg = table.grid_deg[1] - table.grid_deg[0]
-    margin = _RIVAL_MARGIN + s.weights[0] * DRIFT / 2
+    drift = s.weights[0] * DRIFT
+    margin = _RIVAL_MARGIN + drift / 2
     runner_up = math.inf
     for _ in range(len(s.score)):
         top, peak = take_peak(table, s.score)
@@ -225,14 +236,17 @@ def _challenge(
             cost = other
             _copy(trial, angles)
     error = nearest(table.normal, angles[k])
-    return cost, runner_up < cost + margin + _RIVAL_MARGIN * s.weights[0] * error
+    close = runner_up < cost + _RIVAL_MARGIN * (1 + s.weights[0] * error)
+    # Drift could also have swapped the two, unless it would have had to land very near the winner to do so.
+    swapped = runner_up < cost + drift and (cost / runner_up) ** _freedom(frame, rank, len(angles)) > _SWAP_CHANCE
+    return cost, close or swapped
 
 
 @step
 def _count(table: Table, s: Scratch, frame: _Frame, rank: int, angles: NDArray) -> tuple[int, bool, bool]:
     """A source for each eigenvector, and echoes if the residual needs them. Returns count, fit and ambiguity."""
     count = rank
-    cost, ambiguous = _place(table, s, frame, rank, angles[:count])
+    cost, ambiguous = _place(table, s, frame, rank, angles[:count], math.inf)
     if cost == math.inf:
         return count, False, ambiguous
     fits = _surprise(table, s, frame, rank, angles[:count], _LOOSE) < 1
@@ -240,16 +254,16 @@ def _count(table: Table, s: Scratch, frame: _Frame, rank: int, angles: NDArray) 
         return count, fits, ambiguous
     for sources in range(rank + 1, min(rank + _MAX_ECHOES, len(angles)) + 1):
         freedom = _freedom(frame, rank, sources)
-        if freedom < 1.5 or (fits and sources > count + 1):
+        if freedom < 1 or (fits and sources > count + 1):
             break
+        # An extra source takes up any residual somewhat. It must beat chance, over every place that it could go.
+        places = (len(table.grid_deg) / 4) ** (sources - count)
+        needed = cost * (_ECHO_CHANCE * (0.1 if fits else 1.0) / places) ** (1 / freedom)
+        if needed < freedom / 4:  # noise alone leaves more
+            continue
         trial = s.angles[4][:sources]
-        lower, rival = _place(table, s, frame, rank, trial)
-        if lower == math.inf:
-            break
-        # An extra source takes up any residual somewhat. Count the chance of that over the places it could go.
-        places = len(table.grid_deg) / 4
-        chance = places ** (sources - count) * (lower / cost) ** freedom
-        if chance < _ECHO_CHANCE * (0.1 if fits else 1.0) and _surprise(table, s, frame, rank, trial, _LOOSE) < 1:
+        lower, rival = _place(table, s, frame, rank, trial, needed)
+        if lower < needed and _surprise(table, s, frame, rank, trial, _LOOSE) < 1:
             count, cost, fits, ambiguous = sources, lower, True, rival
             _copy(trial, angles)
             if _surprise(table, s, frame, rank, trial, _TIGHT) < 1:
@@ -261,12 +275,15 @@ def _count(table: Table, s: Scratch, frame: _Frame, rank: int, angles: NDArray) 
 def _diagnose(frame: _Frame, rank: int) -> int:
     """Why a frame does not fit: one channel hears nothing of the signal, or something else."""
     channels, least = len(frame.values), 1.0
+    variance = eigenvector_variance(
+        frame.values[rank - 1], noise_power(frame.values, frame.snapshots, rank), frame.snapshots
+    )
     for m in range(channels):
         share = 0.0
         for i in range(rank):
             share += power(frame.vectors[i, m]) * channels / rank
         least = min(least, share)
-    return Status.DEAD_CHANNEL.value if least < 0.01 else Status.MISFIT.value
+    return Status.DEAD_CHANNEL.value if least < min(0.01, 1e-4 + 5 * channels * variance) else Status.MISFIT.value
 
 
 @step
@@ -280,13 +297,14 @@ def _describe(
         for k in range(sources):
             variance[k], snr[k] = math.inf, 0.0
         return
-    # A residual beyond the expected shows an error across the curve, and as much may lie unseen along it.
+    # A residual beyond the expected shows an error across the curve, and twice as much may lie unseen along it,
+    # because receivers drift in phase and a bearing is read from phase.
     freedom = _freedom(frame, rank, sources)
     surprise = _surprise(table, s, frame, rank, angles, _TIGHT)
     unseen = 0.0
     if surprise > 1:
         for i in range(rank):
-            unseen += s.weights[i] * s.misfit[i] * (1 - 1 / surprise) / freedom
+            unseen += 2 * s.weights[i] * s.misfit[i] * (1 - 1 / surprise) / freedom
     invert(s.hessian, sources)
     noise = noise_power(frame.values, frame.snapshots, rank)
     for k in range(sources):

@@ -10,9 +10,10 @@ import math
 from numpy.typing import NDArray
 
 from .compiled import power, scaled, step
+from .matrices import invert
 from .table import Scratch, Table, interpolate
 
-_MAX_ITERATIONS = 40
+_MAX_ITERATIONS = 25
 
 
 @step
@@ -88,23 +89,6 @@ def evaluate(table: Table, s: Scratch, signal: NDArray, angles: NDArray) -> floa
 
 
 @step
-def invert(matrix: NDArray, size: int) -> None:
-    """Invert the corner of a positive semi-definite matrix in place. A direction with no information comes out huge."""
-    for k in range(size):
-        matrix[k, k] = matrix[k, k] * (1 + 1e-9) + 1e-12
-    for k in range(size):
-        pivot = 1 / max(matrix[k, k], 1e-13)
-        matrix[k, k] = 1.0
-        for j in range(size):
-            matrix[k, j] *= pivot
-        for i in range(size):
-            if i != k:
-                factor, matrix[i, k] = matrix[i, k], 0.0
-                for j in range(size):
-                    matrix[i, j] -= factor * matrix[k, j]
-
-
-@step
 def refine(table: Table, s: Scratch, signal: NDArray, angles: NDArray) -> float:
     """Move ``angles`` to the nearest minimum of the cost and return it, with ``s`` describing that point."""
     sources = len(angles)
@@ -134,6 +118,6 @@ def refine(table: Table, s: Scratch, signal: NDArray, angles: NDArray) -> float:
         for k in range(sources):
             angles[k] = trial[k]
         cost = lower
-        if gain < 0.01 + 1e-4 * cost:  # the step just taken was a seventh of a sigma
+        if gain < 0.01 + 2e-3 * cost:  # the step just taken was a seventh of a sigma
             break
     return cost

@@ -17,7 +17,7 @@ class Status(IntEnum):
     OUTSIDE_SECTOR = 10
     AMBIGUOUS = 11
     UNCERTAIN = 12
-    MORE_SOURCES = 13
+    TOO_MANY_SOURCES = 13
     FEWER_SOURCES = 14
     METHOD_DISAGREES = 15
 
@@ -47,7 +47,7 @@ _TEXT = {
     Status.OUTSIDE_SECTOR: ("outside the calibrated sector", "Sweep this direction too."),
     Status.AMBIGUOUS: ("ambiguous array", "Another direction fits as well. Move the elements closer."),
     Status.UNCERTAIN: ("too uncertain", "The signal is weak, or near the end of a line array."),
-    Status.MORE_SOURCES: ("more sources than asked for", "Let the estimator count the sources."),
+    Status.TOO_MANY_SOURCES: ("too many sources", "The band holds more signals than the array can tell apart."),
     Status.FEWER_SOURCES: ("fewer sources than asked for", "Let the estimator count the sources."),
     Status.METHOD_DISAGREES: ("method disagrees with the calibration", "Use ntk-ml, above all for close sources."),
 }

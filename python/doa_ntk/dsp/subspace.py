@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .compiled import kernel, power, scaled, step
-from .eigen import eigh
+from .matrices import eigh, invert
 from .status import Status
 
 PRECISION = 3e-7  # eigenvalues this far below the total are rounding in a single-precision covariance
 FLOOR_TOLERANCE = 1.05  # how unequal the noise floors may stay after whitening
+_FLOOR_SPREAD = 4.0  # the most that the floors may differ by, when they are unknown or have moved since the sweep
+_RAISED, _USUAL_LEAK = 1.3, 1e-3
 _CROSSTALK = 0.005  # coherence between channels that is put down to the receivers
 _DETECTION_SIGMAS = 4.3  # about one false alarm in 100,000 frames
 
@@ -23,13 +25,17 @@ class Subspaces(NamedTuple):
     vectors: NDArray  # (F, M, M), one a row
     snapshots: NDArray  # (F,)
     rank: NDArray  # (F,) eigenvalues that stand above the noise
+    raised: NDArray  # (F,) whether even the last one is well above the calibration's noise
     status: NDArray  # (F,) OK, NO_SIGNAL, DEAD_CHANNEL, or what is wrong with the samples; then values are zero
 
 
-def decompose(covariances: NDArray, snapshots: NDArray, whitening: NDArray, leak: float = 0.0) -> Subspaces:
+def decompose(
+    covariances: NDArray, snapshots: NDArray, whitening: NDArray, leak: float = 0.0, floor: float = 0.0
+) -> Subspaces:
     """Decompose (F, M, M) covariances after scaling channel m by ``whitening[m]``.
 
-    Eigenvalues under ``leak`` times the largest are the receivers' own, and do not count.
+    Eigenvalues under ``leak`` times the largest are the receivers' own, and do not count. ``floor`` is the whitened
+    noise power during the calibration, or zero if that is unknown.
     """
     frames, channels = covariances.shape[:2]
     result = Subspaces(
@@ -37,14 +43,16 @@ def decompose(covariances: NDArray, snapshots: NDArray, whitening: NDArray, leak
         np.zeros((frames, channels, channels), complex),
         np.array(snapshots, float),
         np.zeros(frames, np.int64),
+        np.zeros(frames, np.bool_),
         np.zeros(frames, np.uint8),
     )
-    scratch = (
+    matrix, real, spare = (
         np.empty((channels, channels), complex),
         np.empty((channels + 1, channels)),
         np.empty((2, channels), complex),
     )
-    _decompose(np.require(covariances, complex, ["C", "W"]), np.array(whitening, float), float(leak), *result, *scratch)
+    covariances = np.require(covariances, complex, ["C", "W"])
+    _decompose(covariances, np.array(whitening, float), float(leak), float(floor), result, matrix, real, spare)
     return result
 
 
@@ -53,35 +61,42 @@ def _decompose(
     covariances: NDArray,
     whitening: NDArray,
     leak: float,
-    values: NDArray,
-    vectors: NDArray,
-    snapshots: NDArray,
-    rank: NDArray,
-    status: NDArray,
+    floor: float,
+    out: Subspaces,
     matrix: NDArray,
     real: NDArray,
     spare: NDArray,
 ) -> None:
+    channels = len(matrix)
     for f in range(len(covariances)):
-        status[f] = _whiten(covariances[f], whitening, matrix)
-        if status[f] != Status.OK.value:
+        values, snapshots = out.values[f], out.snapshots[f]
+        out.status[f], trace = _whiten(covariances[f], whitening, matrix)
+        if out.status[f] != Status.OK.value:
             continue
         weakest = 1.0
-        for m in range(len(matrix)):
+        for m in range(channels):
             weakest = min(weakest, matrix[m, m].real)
-        coherent = _coherent(matrix, snapshots[f])
-        eigh(matrix, values[f], vectors[f], real, spare)
-        if coherent:
-            rank[f] = _rank(values[f], snapshots[f], leak)
-        else:
-            status[f] = Status.NO_SIGNAL.value
+        heard = snapshots < 2 or _coherent(matrix, snapshots)
+        eigh(matrix, values, out.vectors[f], real, spare)
         # A live channel holds at least the noise that the others show. Two channels cannot vouch for each other.
-        if weakest < 1e-9 or (len(matrix) > 2 and weakest < 0.1 * values[f, len(matrix) - 2]):
-            status[f] = Status.DEAD_CHANNEL.value
+        if weakest < 1e-9 or (channels > 2 and weakest < 0.1 * values[channels - 2]):
+            out.status[f] = Status.DEAD_CHANNEL.value
+            continue
+        if snapshots < 2:  # one snapshot shows no noise, so the calibration's stands in
+            heard = trace > floor * gamma_limit(float(channels), _DETECTION_SIGMAS)
+            for m in range(1, channels):
+                values[m] = min(floor / trace, 0.5)
+        if heard:
+            out.rank[f] = _without_floors(values, out.vectors[f], snapshots, _rank(values, snapshots, leak), real)
+        else:
+            out.status[f] = Status.NO_SIGNAL.value
+        usual = floor / trace * (_RAISED + 4 / math.sqrt(snapshots)) + max(leak, _USUAL_LEAK) * values[0]
+        out.raised[f] = floor > 0 and values[channels - 1] > usual
 
 
 @step
-def _whiten(covariance: NDArray, whitening: NDArray, matrix: NDArray) -> int:
+def _whiten(covariance: NDArray, whitening: NDArray, matrix: NDArray) -> tuple[int, float]:
+    """Fill ``matrix``, scaled to a trace of 1. Returns the status and the trace before that."""
     channels = len(matrix)
     trace = size = skew = lowest = 0.0
     for i in range(channels):
@@ -90,17 +105,17 @@ def _whiten(covariance: NDArray, whitening: NDArray, matrix: NDArray) -> int:
         for j in range(i + 1):
             size += power(covariance[i, j])
             skew += power(covariance[i, j] - covariance[j, i].conjugate())
-    if not math.isfinite(size + skew):
-        return Status.NOT_FINITE.value
+    if not size + skew < math.inf:  # isfinite() is x - x == 0, which reassociation folds away
+        return Status.NOT_FINITE.value, trace
     if size + skew == 0:
-        return Status.ALL_ZERO.value
+        return Status.ALL_ZERO.value, trace
     if skew > 1e-6 * size or lowest < 0 or trace == 0:
-        return Status.NOT_COVARIANCE.value
+        return Status.NOT_COVARIANCE.value, trace
     for i in range(channels):
         for j in range(i + 1):
             matrix[i, j] = scaled(covariance[i, j], whitening[i] * whitening[j] / trace)
             matrix[j, i] = matrix[i, j].conjugate()
-    return Status.OK.value
+    return Status.OK.value, trace
 
 
 @step
@@ -113,8 +128,6 @@ def gamma_limit(shape: float, sigmas: float) -> float:
 @step
 def _coherent(matrix: NDArray, snapshots: float) -> bool:
     """Whether the channels share a signal. Coherence does not depend on their noise floors, as eigenvalues do."""
-    if snapshots < 2:
-        return True  # one snapshot cannot tell; only the fit to the array's response can
     evidence, pairs = 0.0, 0
     for i in range(len(matrix)):
         unshared = 1.0
@@ -142,6 +155,41 @@ def _rank(values: NDArray, snapshots: float, leak: float) -> int:
         if values[k] > FLOOR_TOLERANCE * math.exp(edge) * rest / (size - 1) + leak * values[0]:
             return k + 1
     return 1
+
+
+@step
+def _without_floors(values: NDArray, vectors: NDArray, snapshots: float, rank: int, real: NDArray) -> int:
+    """The rank, less any weak eigenvalues that unequal noise floors explain.
+
+    Those floors are a diagonal matrix. Fit one, by least squares, to the covariance outside the first k eigenvectors.
+    """
+    channels = len(values)
+    for k in range(1, rank):
+        freedom = (channels - k) ** 2 - channels
+        if freedom < 3 or snapshots < 2 * channels or values[k] > _FLOOR_SPREAD * values[channels - 1]:
+            continue
+        mean = squares = 0.0
+        for j in range(k, channels):
+            mean += values[j] / (channels - k)
+        for j in range(k, channels):
+            squares += (values[j] - mean) ** 2
+        for m in range(channels):
+            real[channels, m] = 0.0
+            for j in range(k, channels):
+                real[channels, m] += (values[j] - mean) * power(vectors[j, m])
+            for n in range(m + 1):
+                projector = 0j
+                for j in range(k, channels):
+                    projector += vectors[j, m] * vectors[j, n].conjugate()
+                real[m, n] = real[n, m] = power(projector)
+        invert(real, channels)
+        left = 0.99 * squares  # the eigenvectors move a little with the floors too
+        for m in range(channels):
+            for n in range(channels):
+                left -= real[channels, m] * real[m, n] * real[channels, n]
+        if left * snapshots < 2 * mean * mean * gamma_limit(freedom / 2, 3.0):
+            return k
+    return rank
 
 
 @step

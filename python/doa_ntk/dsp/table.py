@@ -18,6 +18,7 @@ class Table(NamedTuple):
     swept: NDArray  # (T,) 1 where the sweep went, else 0
     grid_deg: NDArray  # (G,)
     grid: NDArray  # (2, M, G): real and imaginary parts
+    usual_error: float  # of ``normal``, where swept
     low_deg: float  # bounds of the search, infinite for a full circle
     high_deg: float
     mirror_deg: float  # a line array's axis, else NaN

@@ -9,7 +9,7 @@ from ..dsp.explain import Explanation
 from ..dsp.status import BAD_SAMPLES
 from ..learning.model import ArrayModel
 
-MAX_SIGMA_DEG = 2.5
+MAX_SIGMA_DEG = 2.0
 _MAX_DISAGREEMENT_DEG = 2.0  # between a method and the maximum-likelihood fit
 _NO_IDEA_DEG = 90.0
 

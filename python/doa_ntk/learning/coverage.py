@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from ..angles import wrap
 
 _MARGIN_DEG = 2.0  # noise must not push a source at the last swept angle out of the sector
-_WIDEST_STEP_DEG = 46.0  # any wider gap between points was left out, not stepped over
+_WIDEST_STEP_DEG = (46.0, 91.0)  # in a fine sweep and in a coarse one: a wider gap was left out, not stepped over
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Coverage:
         """Coverage of a sweep with these labels, on an array that lies along ``axis_deg`` if it is a line."""
         angles = np.unique(wrap(labels_deg, 0).round(6))
         gaps = np.diff(angles, append=angles[0] + 360)
-        ends = np.flatnonzero(gaps > _WIDEST_STEP_DEG)
+        ends = np.flatnonzero(gaps > np.clip(1.5 * np.median(gaps), *_WIDEST_STEP_DEG))
         starts = angles[(ends + 1) % len(angles)]
         arcs = (
             np.stack([starts, wrap(angles[np.roll(ends, -1)] - starts, 0)], 1) if len(ends) else np.array([[0, 360.0]])

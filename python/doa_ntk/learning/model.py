@@ -173,6 +173,7 @@ def _tabulate(
         coverage.swept(angles).astype(float),
         rows * 360 / steps,
         np.ascontiguousarray(np.stack([grid.real, grid.imag])),
+        float(np.median(normal[coverage.swept(angles)])) + extra_variance,
         low if front_only else -np.inf,
         low + span if front_only else np.inf,
         np.nan if coverage.front_deg is None else coverage.front_deg,

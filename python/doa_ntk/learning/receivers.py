@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..dsp.subspace import FLOOR_TOLERANCE, PRECISION, Subspaces, decompose
+from ..dsp.subspace import FLOOR_TOLERANCE, Subspaces, decompose
 
 _MAX_POINTS = 100
 _MAX_LEAK = 0.03  # a larger second eigenvalue was a second transmitter
@@ -14,9 +14,10 @@ _MAX_LEAK = 0.03  # a larger second eigenvalue was a second transmitter
 class Receivers(NamedTuple):
     whitening: NDArray  # (M,) scale for each channel that makes the noise floors equal
     leak: float  # eigenvalues under this share of the first are the receivers' own
+    floor: float = 0.0  # each channel's noise power after whitening; zero if the sweep does not show it
 
     def decompose(self, covariances: NDArray, snapshots: NDArray) -> Subspaces:
-        return decompose(covariances, snapshots, self.whitening, self.leak)
+        return decompose(covariances, snapshots, self.whitening, self.leak, self.floor)
 
 
 def learn_receivers(covariances: NDArray, snapshots: NDArray) -> Receivers:
@@ -27,7 +28,7 @@ def learn_receivers(covariances: NDArray, snapshots: NDArray) -> Receivers:
     power = np.einsum("nmm->nm", covariances).real
     # Where the noise cannot be seen, a channel's gain is the best guide to its floor.
     whitening = np.mean(power / power.sum(1, keepdims=True), 0) ** -0.5
-    noisy = (snapshots >= 2 * channels) & (decompose(covariances, snapshots, whitening).values[:, -1] > PRECISION / 10)
+    noisy = (snapshots >= 2 * channels) & (decompose(covariances, snapshots, whitening).values[:, -1] > 1e-12)
     if noisy.any():
         whitening = _equal_floors(covariances[noisy], snapshots[noisy], whitening, 1)
         if channels > 3 and np.median(decompose(covariances[noisy], snapshots[noisy], whitening).rank) > 1:
@@ -37,7 +38,9 @@ def learn_receivers(covariances: NDArray, snapshots: NDArray) -> Receivers:
     if np.mean(found.rank > 1) > 0.25:
         excess = (found.values[:, 1] - FLOOR_TOLERANCE * found.values[:, -1]) / found.values[:, 0]
         leak = float(np.clip(2 * np.quantile(excess[found.rank > 1], 0.75), 0, _MAX_LEAK))
-    return Receivers(whitening / whitening.mean(), leak)
+    whitening /= whitening.mean()
+    floors = found.values[:, min(1 + (leak > 0), channels - 1) :].mean(1) * (power @ whitening**2)
+    return Receivers(whitening, leak, float(np.median(floors[noisy])) if noisy.any() else 0.0)
 
 
 def _equal_floors(covariances: NDArray, snapshots: NDArray, whitening: NDArray, rank: int) -> NDArray:

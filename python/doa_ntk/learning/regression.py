@@ -20,10 +20,13 @@ from .layout import Layout
 from .prior import Prior
 
 _LEAST_NOISE = 1e-7  # keeps the kernel matrices invertible on exact data
-_START_NUGGET, _START_LABEL = 1e-3, 0.03
+_START_NUGGET, _START_LABEL = 1e-3, 0.3
 # Each variance is pulled towards a small share of its first guess, with the weight of a few observations. So a term
 # must earn its place, and a noisy sweep falls back towards the ideal array instead of fitting its noise.
-_HYPERPRIOR, _HYPERPRIOR_SHARE = 3.0, 0.002
+_HYPERPRIOR_SHARE = 0.002
+_LEAST_PULL, _MOST_PULL = 0.3, 3.0  # on a clean sweep, and on a noisy one
+_NOISY = 3e-3  # variance of each element's relative error
+_ENOUGH_OBSERVATIONS = 30  # with fewer, no term can earn its place, so the pull is towards the first guess itself
 
 
 class Points(NamedTuple):
@@ -89,7 +92,8 @@ class Regression:
         angles, share = self.points.angles_deg, self.points.share
         terms = np.stack([term.ravel() for term in self.prior.terms(angles)])
         gain = self.prior.covariance(np.zeros(len(terms)), angles, angles)
-        size, floor = len(angles), _HYPERPRIOR_SHARE * first_guess(self.prior)
+        size, evidence = len(angles), min((self._y.size - len(angles)) / _ENOUGH_OBSERVATIONS, 1.0)
+        floor = _HYPERPRIOR_SHARE**evidence * first_guess(self.prior)
         for _ in range(iterations):
             weights, label = self._weights, self.variances[-1]
             taken = self._spread @ self._nuisance_covariance @ self._spread.conj().swapaxes(1, 2)
@@ -107,8 +111,10 @@ class Regression:
                 (1 - shift_variances / (label * share)).sum() / label,
             ]
             old = self.variances
+            pull = np.full(len(old), _LEAST_PULL)
+            pull[:-2] = np.clip(_MOST_PULL * (old[-2] + np.median(self._noise)) / _NOISY, _LEAST_PULL, _MOST_PULL)
             freedom = np.maximum(expected * old, 0)
-            self.variances = np.minimum((seen * old**2 + _HYPERPRIOR * floor) / (freedom + _HYPERPRIOR), 30.0)
+            self.variances = np.minimum((seen * old**2 + pull * floor) / (freedom + pull), 30.0)
             self._solve(gain + (self.variances[:-2] @ terms).reshape(gain.shape))
             if (abs(np.log(self.variances / old)) * np.sqrt(freedom)).max() < 0.05:
                 break

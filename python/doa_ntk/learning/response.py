@@ -19,7 +19,7 @@ _HARMLESS = 1e-3  # a point that leaves less than this share of its power unexpl
 _OUTLIER_SIGMAS = 6.0  # along the response's curve
 _OUTLIER_RATIO = 10.0  # of the expected power across it
 _NEARBY_DEG = 20.0
-_ROOM_SHARE = 0.25  # of what looks like scatter in the labels may be the room, which bends live bearings too
+_ROOM_SHARE = 0.12  # of what looks like scatter in the labels may be the room, which bends live bearings too
 
 
 class Errors(NamedTuple):
@@ -140,6 +140,9 @@ class Response:
             normal / max(np.median(normal), 0.1) / ratio,
         )
         score[found.tangent + found.normal * (channels - 1.5) < _HARMLESS] = 0
+        # The ends of a sweep are predicted from one side only, which the regression is apt to be too sure of.
+        gaps = wrap(np.diff(self._points.angles_deg, append=self._points.angles_deg[0]), 0) > 2 * _NEARBY_DEG
+        score[gaps | np.roll(gaps, 1)] /= _OUTLIER_RATIO
         kept = score < 1
         # One wrong point spoils its neighbours' predictions, so of those in the fit only the worst around goes.
         inside = np.flatnonzero(self.kept)

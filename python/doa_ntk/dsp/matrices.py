@@ -1,4 +1,4 @@
-"""Eigenvectors of one small Hermitian matrix. At these sizes a call to LAPACK costs several times the arithmetic."""
+"""Eigenvectors and inverses of small matrices. At these sizes a call to LAPACK costs several times the arithmetic."""
 
 import math
 
@@ -108,3 +108,20 @@ def _diagonalise(diagonal: NDArray, below: NDArray, rows: NDArray) -> None:
                     rows[i, j], rows[i + 1, j] = cosine * upper - sine * lower, sine * upper + cosine * lower
             diagonal[low] -= moved
             below[low], below[high] = g, 0.0
+
+
+@step
+def invert(matrix: NDArray, size: int) -> None:
+    """Invert the corner of a positive semi-definite matrix in place. A direction with no information comes out huge."""
+    for k in range(size):
+        matrix[k, k] = matrix[k, k] * (1 + 1e-9) + 1e-12
+    for k in range(size):
+        pivot = 1 / max(matrix[k, k], 1e-13)
+        matrix[k, k] = 1.0
+        for j in range(size):
+            matrix[k, j] *= pivot
+        for i in range(size):
+            if i != k:
+                factor, matrix[i, k] = matrix[i, k], 0.0
+                for j in range(size):
+                    matrix[i, j] -= factor * matrix[k, j]
