@@ -1,0 +1,92 @@
+"""The protocol that every radio follows. Radios know nothing of GNU Radio."""
+
+from __future__ import annotations
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+from urllib.parse import parse_qsl
+
+from numpy.typing import NDArray
+
+from ..array import Array
+from ..errors import InputError
+from ..framing import Stretch
+
+
+class Request(NamedTuple):
+    """What the user asks of a radio. None leaves the choice to it."""
+
+    channels: int | None = None
+    array: Array | None = None  # only the simulator needs it
+    frequency_hz: float | None = None
+    sample_rate_hz: float | None = None
+    pace: bool = True  # whether a simulator or a recording keeps to real time
+
+
+class Chunk(NamedTuple):
+    samples: NDArray  # (M, T) complex64, sample-aligned; T is zero when nothing has arrived
+    stretch: Stretch | None = None  # set where these samples do not follow on from the last
+    truth_deg: Sequence[float] | None = None  # where the sources are, if the radio knows
+
+
+class Radio(ABC):
+    """A source of M coherent streams. It is made from the rest of its URI and a `Request`, then opened."""
+
+    channels: int
+    sample_rate_hz: float
+
+    def open(self) -> None:  # noqa: B027
+        """Start to stream."""
+
+    @abstractmethod
+    def read(self) -> Chunk | None:
+        """The next samples, after a brief wait at most; None at the end. The first chunk starts a stretch."""
+
+    def tune(self, frequency_hz: float) -> None:
+        raise InputError(f"a {type(self).__name__.lower()} cannot be tuned")
+
+    @abstractmethod
+    def expect(self, angle_deg: float | None) -> None:
+        """A known transmitter now stands at this angle, or no longer does: drop older samples and start a stretch."""
+
+    def close(self) -> None:  # noqa: B027
+        """Release the radio."""
+
+    def __enter__(self) -> Radio:
+        self.open()
+        return self
+
+    def __exit__(self, *_: Any) -> None:
+        self.close()
+
+
+class Pacer:
+    """Holds made-up samples back until a real radio would have delivered them."""
+
+    _MOST_LAG_S = 0.25  # after a longer hold-up, carry on from now instead of racing to catch up
+
+    def __init__(self) -> None:
+        self._due = -float("inf")
+
+    def wait(self, duration_s: float) -> None:
+        now = time.monotonic()
+        self._due = (self._due if self._due > now - self._MOST_LAG_S else now) + duration_s
+        time.sleep(max(self._due - now, 0))
+
+
+def chunk_size(sample_rate_hz: float, paced: bool) -> int:
+    """Samples to make or read at a time: 10 ms of them in real time, else enough to be efficient."""
+    return min(max(int(sample_rate_hz / 100), 1), 2**17) if paced else 2**15
+
+
+def query_options(query: str, known: Collection[str]) -> list[tuple[str, str]]:
+    """The ``key=value`` pairs after a URI's question mark."""
+    pairs = [
+        (key.strip().lower(), value) for key, value in parse_qsl(query.replace("+", "%2B"), keep_blank_values=True)
+    ]
+    for key, _ in pairs:
+        if key not in known:
+            raise InputError(f"this radio has no option {key!r}: choose from {', '.join(known)}")
+    return pairs

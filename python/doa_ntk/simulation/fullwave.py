@@ -1,0 +1,89 @@
+"""The response of coupled dipoles to plane waves, by the method of moments (NEC-2, through PyNEC)."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from PyNEC import nec_context
+
+from ..angles import unit_vectors
+from ..array import SPEED_OF_LIGHT_M_S, Array
+from ..errors import InputError, number, whole
+
+PAPER_FREQUENCY_HZ = 3.5e9
+PAPER_ARRAY = Array.ula(6, 0.3 * SPEED_OF_LIGHT_M_S / PAPER_FREQUENCY_HZ)
+MAX_SCATTERERS = 16
+
+# Lengths are in wavelengths, so NEC runs where a wavelength is one metre. It takes light to travel at 299.8 m/µs.
+_NEC_MHZ = 299.8
+_DIPOLE_WL, _WIRE_RADIUS_WL, _SEGMENTS, _LOAD_OHM = 0.47, 0.004, 11, 50.0
+_CLEARANCE_WL = 0.25  # between a scatterer and any other wire
+
+
+class FullWaveArray:
+    """Vertical dipoles into 50 Ω at the array's positions.
+
+    Args:
+        tolerance: how roughly it was built. At 1, each position is off by 0.01 wavelengths, each length by 2% and
+            each load by 10% (standard deviations).
+        scatterers: stray vertical rods, within a wavelength or so of the elements.
+        seed: chooses the errors and the rods.
+    """
+
+    def __init__(
+        self,
+        array: Array = PAPER_ARRAY,
+        frequency_hz: float = PAPER_FREQUENCY_HZ,
+        tolerance: float = 0.0,
+        scatterers: int = 0,
+        seed: int = 0,
+    ) -> None:
+        self.array, self.frequency_hz = array, frequency_hz
+        tolerance = number("tolerance", tolerance, 0, 5)
+        rng, size = np.random.default_rng(whole("seed", seed, 0)), array.channels
+        positions = array.in_wavelengths(frequency_hz) + tolerance * rng.normal(0, 0.01, (size, 2))
+        lengths = _DIPOLE_WL * (1 + tolerance * rng.normal(0, 0.02, size))
+        loads = _LOAD_OHM * np.exp(tolerance * (rng.normal(0, 0.1, size) + 1j * rng.normal(0, 0.1, size)))
+        if Array(positions).distances_m[np.triu_indices(size, 1)].min() < 5 * _WIRE_RADIUS_WL:
+            raise InputError(f"cannot simulate elements under {5 * _WIRE_RADIUS_WL} wavelengths apart: the wires touch")
+        for _ in range(whole("scatterers", scatterers, 0, MAX_SCATTERERS)):
+            positions = np.vstack([positions, _free_spot(positions, size, rng)])
+            lengths = np.append(lengths, rng.uniform(0.4, 1.0))
+
+        # The response is a Fourier series in angle, which dies out just past the structure's size in radians.
+        highest = int(2 * np.pi * np.linalg.norm(positions, axis=1).max() * 1.2) + 12
+        voltages = _load_currents(positions, lengths, loads, 2 * highest + 1) * loads
+        voltages /= np.sqrt(np.mean(abs(voltages) ** 2))
+        self._series = np.fft.fft(voltages, axis=0) / len(voltages)
+        self._orders = np.fft.fftfreq(len(voltages), 1 / len(voltages))
+
+    def response(self, angles_deg: ArrayLike, derivative: int = 0) -> NDArray:
+        """Load voltages (..., M) with a mean power of 1 over the circle, or their derivative per degree."""
+        rates = 1j * np.radians(self._orders)
+        return (np.exp(np.asarray(angles_deg, float)[..., None] * rates) * rates**derivative) @ self._series
+
+
+def _free_spot(wires: NDArray, elements: int, rng: np.random.Generator) -> NDArray:
+    reach = 1.2
+    while True:
+        spot = wires[rng.integers(elements)] + rng.uniform(0.3, reach) * unit_vectors(rng.uniform(0, 360))
+        if np.linalg.norm(wires - spot, axis=1).min() > _CLEARANCE_WL:
+            return spot
+        reach *= 1.01
+
+
+def _load_currents(positions: NDArray, lengths: NDArray, loads: NDArray, directions: int) -> NDArray:
+    """Current at the middle of each loaded wire, for waves from equally spaced azimuths, (directions, loads)."""
+    nec = nec_context()
+    geometry = nec.get_geometry()
+    for tag, ((x, y), length) in enumerate(zip(positions, lengths, strict=True), 1):
+        geometry.wire(tag, _SEGMENTS, x, y, -length / 2, x, y, length / 2, _WIRE_RADIUS_WL, 1, 1)
+    nec.geometry_complete(0)
+    middle = _SEGMENTS // 2
+    for tag, load in enumerate(loads, 1):
+        nec.ld_card(4, tag, middle + 1, middle + 1, load.real, load.imag, 0)
+    nec.fr_card(0, 1, _NEC_MHZ, 0)
+    nec.ex_card(1, 1, directions, 0, 90, 0, 0, 0, 360 / directions, 0)  # vertically polarised, from the horizon
+    nec.xq_card(0)
+    currents = np.array([nec.get_structure_currents(index).get_current() for index in range(directions)])
+    return currents[:, middle::_SEGMENTS][:, : len(loads)]

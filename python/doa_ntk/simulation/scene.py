@@ -1,0 +1,133 @@
+"""Transmitters around a simulated array, and the samples that its receivers deliver."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..errors import InputError, number, whole
+from .fullwave import FullWaveArray
+
+NOISE_RMS = 0.01  # of full scale
+MAX_TRANSMITTERS = 16
+_STILL_SAMPLES = 64  # a moving transmitter's response is held for this long
+
+# A key in a transmitter's text: its field and limits.
+_KEYS = {
+    "snr": ("snr_db", -60, 100),
+    "rate": ("rate_deg_s", -3600, 3600),
+    "swing": ("swing_deg", -180, 180),
+    "period": ("period_s", 1e-3, 1e6),
+    "burst": ("burst_s", 1e-6, 1e6),
+    "every": ("every_s", 1e-6, 1e6),
+    "echo": ("echo_deg", -720, 720),
+    "echo_db": ("echo_db", -100, 20),
+    "tone": ("tone_hz", -1e9, 1e9),
+}
+
+
+@dataclass(frozen=True)
+class Transmitter:
+    """A distant source of white noise, or of a tone ``tone_hz`` from the centre.
+
+    It starts at ``angle_deg``, turns at ``rate_deg_s`` and swings by ``swing_deg`` either way every ``period_s``. It
+    may send for only ``burst_s`` in each ``every_s``, and have a coherent echo of ``echo_db`` from ``echo_deg``.
+    """
+
+    angle_deg: float
+    snr_db: float = 10.0
+    rate_deg_s: float = 0.0
+    swing_deg: float = 0.0
+    period_s: float = 20.0
+    burst_s: float | None = None
+    every_s: float = 1.0
+    echo_deg: float | None = None
+    echo_db: float = -6.0
+    tone_hz: float | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> Transmitter:
+        """Read ``60`` or ``60,snr=5,rate=2``."""
+        angle, *options = text.split(",")
+        fields = {"angle_deg": number("a source's angle", angle, -720, 720)}
+        for option in options:
+            key, _, value = option.partition("=")
+            if key.strip().lower() not in _KEYS:
+                raise InputError(f"source {text!r}: there is no option {key!r}; choose from {', '.join(_KEYS)}")
+            name, low, high = _KEYS[key.strip().lower()]
+            fields[name] = number(f"a source's {key}", value, low, high)
+        return cls(**fields)
+
+    def angle_at(self, time_s: ArrayLike) -> NDArray:
+        time_s = np.asarray(time_s)
+        return self.angle_deg + self.rate_deg_s * time_s + self.swing_deg * np.sin(2 * np.pi * time_s / self.period_s)
+
+    def sending(self, time_s: ArrayLike) -> NDArray:
+        return np.asarray(time_s) % self.every_s < (self.burst_s or np.inf)
+
+
+#: What the simulator shows when it is given no sources.
+DEFAULT_TRANSMITTERS = (Transmitter(50, swing_deg=25, period_s=16), Transmitter(128, swing_deg=-24, period_s=23))
+
+
+def receiver_gains(channels: int, seed: int, boot: int = 0) -> NDArray:
+    """Real receivers: about 1 dB of gain error each, set by ``seed``, and any phase, set anew by each ``boot``."""
+    gains_db = np.random.default_rng([seed, 1]).normal(0, 1, channels)
+    return 10 ** (gains_db / 20) * np.exp(2j * np.pi * np.random.default_rng([seed, 2, boot]).random(channels))
+
+
+class Scene:
+    """Samples from ``antennas`` behind receivers whose ``gains`` scale signal and noise alike."""
+
+    def __init__(
+        self,
+        antennas: FullWaveArray,
+        transmitters: Sequence[Transmitter],
+        sample_rate_hz: float,
+        gains: ArrayLike = 1.0,
+        seed: int | Sequence[int] = 0,
+    ) -> None:
+        whole("the number of sources", len(transmitters), 0, MAX_TRANSMITTERS)
+        self.antennas, self.transmitters = antennas, tuple(transmitters)
+        self.sample_rate_hz = number("the sample rate in Hz", sample_rate_hz, 1, 1e10)
+        self.gains = np.broadcast_to(gains, antennas.array.channels)
+        self._rng = np.random.default_rng(seed)
+        self._sent = 0
+
+    @property
+    def time_s(self) -> float:
+        """Time of the next sample."""
+        return self._sent / self.sample_rate_hz
+
+    def truth_deg(self, time_s: float) -> list[float]:
+        """Where signals come from at that time, echoes included."""
+        sending = [source for source in self.transmitters if source.sending(time_s)]
+        echoes = [source.echo_deg for source in sending if source.echo_deg is not None]
+        return [float(source.angle_at(time_s)) for source in sending] + echoes
+
+    def samples(self, count: int) -> NDArray:
+        """The next samples, (M, count) complex64."""
+        blocks = -(-count // _STILL_SAMPLES)
+        times = (self._sent + np.arange(blocks * _STILL_SAMPLES)).reshape(blocks, -1) / self.sample_rate_hz
+        total = self._noise((len(self.gains), *times.shape))
+        for source in self.transmitters:
+            moving = source.rate_deg_s or source.swing_deg
+            response = self.antennas.response(source.angle_at(times[: None if moving else 1].mean(1)))
+            if source.echo_deg is not None:
+                response += 1j * 10 ** (source.echo_db / 20) * self.antennas.response(source.echo_deg)
+            if source.tone_hz is None:
+                signal = self._noise(times.shape)
+            else:
+                signal = np.exp(2j * np.pi * source.tone_hz * times).astype(np.complex64)
+            if source.burst_s:
+                signal *= source.sending(times)
+            total += (10 ** (source.snr_db / 20) * response.T).astype(np.complex64)[:, :, None] * signal
+        self._sent += count
+        return total.reshape(len(total), -1)[:, :count] * (NOISE_RMS * self.gains[:, None]).astype(np.complex64)
+
+    def _noise(self, shape: tuple[int, ...]) -> NDArray:
+        parts = self._rng.standard_normal((*shape, 2), np.float32) * np.float32(0.5**0.5)
+        return parts.view(np.complex64)[..., 0]
