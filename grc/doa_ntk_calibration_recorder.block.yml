@@ -1,0 +1,90 @@
+id: doa_ntk_calibration_recorder
+label: Calibration Recorder
+category: '[DoA NTK]'
+flags: [python]
+
+parameters:
+-   id: path
+    label: Calibration
+    dtype: file_save
+    default: lab.npz
+-   id: array
+    label: Array
+    dtype: string
+    default: ula:6:0.0257
+-   id: channels
+    label: Channels
+    dtype: int
+    default: '6'
+-   id: angles
+    label: Angles (deg)
+    dtype: string
+    default: ''
+-   id: snapshots
+    label: Snapshots a Point
+    dtype: int
+    default: '20000'
+    hide: part
+-   id: overwrite
+    label: Overwrite
+    dtype: bool
+    default: 'False'
+    options: ['False', 'True']
+    option_labels: ['No', 'Yes']
+-   id: trigger
+    label: Capture By
+    dtype: enum
+    default: window
+    options: [window, message, automatic]
+    option_labels: [Button, Message, Itself (simulator)]
+-   id: gui_hint
+    label: GUI Hint
+    dtype: gui_hint
+    hide: ${ 'part' if trigger == 'window' else 'all' }
+
+inputs:
+-   label: cov
+    domain: stream
+    dtype: complex
+    vlen: ${ channels * channels }
+-   id: command
+    domain: message
+    optional: true
+
+outputs:
+-   id: radio
+    domain: message
+    optional: true
+
+asserts:
+- ${ len(path) > 0 }
+- ${ 2 <= channels <= 32 }
+- ${ array.lower().replace(' ', '').startswith(('ula:%d:' % channels, 'uca:%d:' % channels)) or (array.lower().startswith('xy') and array.count(':') == channels) }
+- ${ 16 <= snapshots <= 1e9 }
+
+templates:
+    imports: import doa_ntk.blocks
+    make: |-
+        doa_ntk.blocks.CalibrationRecorder(
+            path=${path}, array=${array}, angles=${angles}, snapshots=${snapshots},
+            overwrite=${overwrite}, automatic=${trigger == 'automatic'})
+        % if trigger == 'window':
+        self._${id}_win = self.${id}.qwidget()
+        ${gui_hint() % ('self._%s_win' % id)}
+        % endif
+
+documentation: |-
+    Guides a sweep: shows the next angle, takes a point when you press Capture, and writes the file after every point.
+
+    Inputs:
+      cov: from Covariance.
+      command: a "capture" key takes the next planned angle, or the angle that it gives.
+
+    Output:
+      radio: to the Coherent Source's command. It keeps stale samples out of a point, and moves the simulator's transmitter.
+
+    Array: ula:COUNT:SPACING_M, uca:COUNT:RADIUS_M or xy:X,Y:X,Y:... in metres.
+    Angles: FIRST:LAST:STEP or A,B,C. Empty gives every 10 degrees.
+    Overwrite: replace an existing file at the first capture. Otherwise one is an error.
+
+file_format: 1

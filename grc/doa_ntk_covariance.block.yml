@@ -1,0 +1,78 @@
+id: doa_ntk_covariance
+label: Covariance
+category: '[DoA NTK]'
+flags: [python]
+
+parameters:
+-   id: channels
+    label: Channels
+    dtype: int
+    default: '6'
+-   id: snapshots
+    label: Snapshots
+    dtype: int
+    default: '1000'
+-   id: overlap
+    label: Overlap (samples)
+    dtype: int
+    default: '0'
+    hide: ${ 'none' if overlap else 'part' }
+-   id: average
+    label: Average (frames)
+    dtype: int
+    default: '1'
+    hide: ${ 'part' if average == 1 else 'none' }
+-   id: sample_rate_hz
+    label: Rate if Untagged (Hz)
+    dtype: real
+    default: '0'
+    hide: part
+-   id: frequency_hz
+    label: Frequency if Untagged (Hz)
+    dtype: real
+    default: '0'
+    hide: part
+
+inputs:
+-   label: ch
+    domain: stream
+    dtype: complex
+    multiplicity: ${ channels }
+
+outputs:
+-   label: cov
+    domain: stream
+    dtype: complex
+    vlen: ${ channels * channels }
+
+asserts:
+- ${ 2 <= channels <= 32 }
+- ${ 16 <= snapshots <= 1e9 }
+- ${ 0 <= overlap < snapshots }
+- ${ average >= 1 }
+- ${ overlap <= (1024 - average) * (snapshots - overlap) }
+- ${ sample_rate_hz >= 0 }
+- ${ frequency_hz >= 0 }
+
+templates:
+    imports: import doa_ntk.blocks
+    make: |-
+        doa_ntk.blocks.Covariance(
+            channels=${channels}, snapshots=${snapshots}, overlap=${overlap}, average=${average},
+            sample_rate_hz=${sample_rate_hz}, frequency_hz=${frequency_hz})
+
+documentation: |-
+    The sample covariance of each frame: R[i, j] = mean(x_i * conj(x_j)).
+
+    Inputs:
+      ch: one complex stream for each antenna. No frame spans a change of rx_freq or rx_rate, or a jump of rx_time.
+
+    Output:
+      cov: a row-major vector a frame, tagged with its time, snapshots, frequency and clipping.
+
+    Snapshots: samples in a frame. More give steadier bearings, less often.
+    Overlap: samples that a frame shares with the next.
+    Average: frames whose samples are pooled in each output.
+    Rate, Frequency if Untagged: for a source that sends no rx_rate or rx_freq tag. 0 is unknown.
+
+file_format: 1

@@ -1,0 +1,169 @@
+"""What the DoA Estimator and the NTK Regression Sink share: their outputs, and realignment while running."""
+
+import logging
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+from gnuradio import gr
+from numpy.typing import NDArray
+
+from .. import realigning
+from ..array import MAX_CHANNELS
+from ..bearings import Bearings, Status
+from ..calibration import Calibration
+from ..dsp.status import BAD_SAMPLES
+from ..errors import InputError, number, whole
+from ..estimators.base import Estimator
+from ..sweep import Capture
+from ..tracking import Tracker
+from . import messages
+from .base import Block, Message, vector
+from .capture import Capturing
+from .tags import FactsReader
+
+log = logging.getLogger(__name__)
+
+OnBearings = Callable[[NDArray, Bearings, NDArray | None], None]  # times, bearings and track identities
+_BEARINGS_PERIOD_S, _VIEW_PERIOD_S = 0.02, 0.05
+
+
+class BearingBlock(Block):
+    """Frames in; bearings out as a stream and as messages. ``refit`` makes an estimator from a calibration."""
+
+    def __init__(
+        self,
+        name: str,
+        item: np.dtype,
+        estimator: Estimator,
+        calibration: Calibration | None,
+        refit: Callable[[Calibration], Estimator],
+        max_sources: int,
+        snapshots: float,
+        track: bool,
+        on_bearings: OnBearings | None,
+    ) -> None:
+        max_sources = whole("max_sources", max_sources, 1, MAX_CHANNELS - 1)
+        super().__init__(name, [item], gr.py_io_signature(0, 1, [vector(max_sources, np.float32)]))
+        self.estimator, self.calibration, self.max_sources = estimator, calibration, max_sources
+        self.channels, self._refit, self._on_bearings = estimator.channels, refit, on_bearings
+        self._facts = FactsReader(number("snapshots", snapshots, 1))
+        self._tracker = Tracker() if track else None
+        self._pending: list[messages.Batch] = []
+        self._bearings_due = self._view_due = 0.0
+        self._warned: set[int] = set()
+        self._capturing: tuple[Capturing, Callable[[Capture], None]] | None = None
+        self._refitting: Future[tuple[Calibration, Estimator, str]] | None = None
+        self.notice = ""  #: the outcome of the last realignment or check
+        self.listen("command", self._command)
+        for port in ("bearings", "view", "radio"):
+            self.offer(port)
+        # Compile now, not while samples queue up.
+        idle = estimator.estimate(np.eye(self.channels))
+        messages.view(estimator, np.eye(self.channels), idle, 1000)
+        if track:
+            Tracker().update([0], idle)
+
+    def covariances(self, items: NDArray) -> NDArray:
+        """The covariances (F, M, M) in input items."""
+        raise NotImplementedError
+
+    def find(self, items: NDArray, facts: NDArray) -> Bearings:
+        raise NotImplementedError
+
+    def forecast(self, outputs: int, inputs: int) -> list[int]:
+        return [1]
+
+    def process(self, inputs: Sequence[NDArray], outputs: Sequence[NDArray]) -> int:
+        size = min(len(stream) for stream in (*inputs, *outputs))
+        publishing = self.heard("bearings")
+        early_s = self._bearings_due - time.monotonic() if publishing else 0.0
+        if early_s > 0:
+            # Keep one frame back until the next message is due. The scheduler then calls again even if the stream has
+            # paused or ended, so the last bearings are never stranded here.
+            size = min(size, len(inputs[0]) - 1)
+            if size == 0:
+                time.sleep(min(early_s, 0.005))
+                return 0
+        items = inputs[0][:size]
+        facts = self._facts.read(self, size, time.time())
+        self._attend(items, facts)
+        found = self.find(items, facts)
+        self._warn(found)
+        identities = self._tracker.update(facts["time_s"], found) if self._tracker else None
+        if outputs:
+            outputs[0][:size] = np.where(found.trusted[:, None], found.strongest(self.max_sources), np.nan)
+        if self._on_bearings:
+            self._on_bearings(facts["time_s"], found, identities)
+        if publishing:
+            self._pending.append(messages.Batch(facts["time_s"], found, identities))
+            if early_s <= 0:
+                self.send("bearings", messages.bearings(self._pending, self._facts.period_s))
+                self._pending, self._bearings_due = [], time.monotonic() + _BEARINGS_PERIOD_S
+        if time.monotonic() >= self._view_due and self.heard("view"):
+            view = messages.view(self.estimator, self.covariances(items)[-1], found[-1], facts["snapshots"][-1])
+            self.send("view", view | {"notice": self.notice})
+            self._view_due = time.monotonic() + _VIEW_PERIOD_S
+        self.consume_each(size)
+        return size
+
+    def _warn(self, found: Bearings) -> None:
+        for status in BAD_SAMPLES:
+            if status not in self._warned and (found.status_code == status.value).any():
+                self._warned.add(status)
+                log.warning("%s: frames with %s give no bearing. %s", self._title, status.label, Status(status).advice)
+
+    def _command(self, command: Message) -> None:
+        for key, then in (("realign_deg", self._realign), ("check_deg", self._check)):
+            if key in command and not (self._capturing or self._refitting):
+                self._reporting(self._begin_capture, command[key], then)
+
+    def _begin_capture(self, angle_deg: float, then: Callable[[Capture], None]) -> None:
+        self._capturing = Capturing(self, angle_deg), then
+        self.notice = f"Capturing at {angle_deg:g}°…"
+
+    def _attend(self, items: NDArray, facts: NDArray) -> None:
+        """Carry a realignment or a check one step on."""
+        if self._capturing:
+            self._reporting(self._feed, items, facts)
+        elif self._refitting and self._refitting.done():
+            self._reporting(self._adopt)
+
+    def _reporting(self, action: Callable[..., None], *args: Any) -> None:
+        """A capture that will not do is the user's to retake, and no reason to stop."""
+        try:
+            action(*args)
+        except InputError as error:
+            self._capturing = self._refitting = None
+            self.notice = str(error)[0].upper() + str(error)[1:]
+            log.warning("%s: %s", self._title, error)
+
+    def _feed(self, items: NDArray, facts: NDArray) -> None:
+        assert self._capturing
+        capturing, then = self._capturing
+        if capture := capturing.feed(self.covariances(items), facts, self._facts.settings):
+            self._capturing = None
+            self.send("radio", {"release": True})
+            then(capture)
+
+    def _realign(self, capture: Capture) -> None:
+        if self.calibration is None:
+            raise InputError("there is no calibration to realign")
+
+        def work(old: Calibration) -> tuple[Calibration, Estimator, str]:
+            new = realigning.realign(old, self.estimator, capture)
+            return new, self._refit(new), f"Realigned at {capture.angle_deg:g}°. {realigning.INVITATION}"
+
+        pool = ThreadPoolExecutor(1)  # off the scheduler's thread, so that samples keep flowing
+        self._refitting = pool.submit(work, self.calibration)
+        pool.shutdown(wait=False)
+
+    def _adopt(self) -> None:
+        assert self._refitting
+        self.calibration, self.estimator, self.notice = self._refitting.result()
+        self._refitting = None
+
+    def _check(self, capture: Capture) -> None:
+        self.notice = realigning.check(self.estimator, capture)[1]

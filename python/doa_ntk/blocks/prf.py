@@ -1,0 +1,114 @@
+"""The paper's chain as two blocks: PRF Roots, then the NTK Regression Sink."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..bearings import Bearings
+from ..calibration import Calibration
+from ..estimators import fit
+from ..estimators.line import UniformLine
+from ..estimators.ntk_prf import NtkPrf
+from ..estimators.trust import MAX_SIGMA_DEG
+from ..files import PathLike
+from .base import Block, vector
+from .bearing_block import BearingBlock, OnBearings
+from .tags import FactsReader
+
+
+def roots_item(channels: int) -> np.dtype:
+    """What passes between the two blocks for each frame. It is as large as M*M + M complex numbers."""
+    fields = [("covariance", np.complex64, (channels, channels)), ("roots", np.complex64, (channels - 1,))]
+    return np.dtype([*fields, ("count", np.uint16), ("asked", np.uint16), ("status", np.uint32)])
+
+
+class PrfRoots(Block):
+    """Equalises the channels from the calibration, counts the sources and finds the polynomial's roots.
+
+    Inputs:
+        Covariances, from a line of evenly spaced elements.
+
+    Outputs:
+        A `roots_item` a frame: the inner root of each pair, nearest the unit circle first, the count, the status and
+        the covariance.
+
+    Args: as `Estimator`.
+    """
+
+    def __init__(
+        self,
+        calibration: Calibration | PathLike,
+        sources: int | None = None,
+        channels: int | None = None,
+        snapshots: float = 1000,
+    ) -> None:
+        estimator = fit(calibration)
+        estimator.check_channels(channels or estimator.channels, "the block")
+        line, asked = UniformLine.required(estimator.model, "PRF"), estimator.check_sources(sources or None)
+        super().__init__("PRF Roots", [vector(estimator.channels**2)], [roots_item(estimator.channels)])
+        self._estimator, self._line, self._asked = estimator, line, asked
+        self._facts = FactsReader(snapshots)
+        self._fill(np.eye(estimator.channels)[None], np.ones(1), np.empty(1, roots_item(estimator.channels)))  # compile
+
+    def process(self, inputs: Sequence[NDArray], outputs: Sequence[NDArray]) -> int:
+        size, channels = min(len(inputs[0]), len(outputs[0])), self._estimator.channels
+        facts = self._facts.read(self, size, 0.0)
+        self._fill(inputs[0][:size].reshape(size, channels, channels), facts["snapshots"], outputs[0][:size])
+        self.consume_each(size)
+        return size
+
+    def _fill(self, covariances: NDArray, snapshots: NDArray, items: NDArray) -> None:
+        subspaces = self._estimator.model.receivers.decompose(covariances, snapshots)
+        fitted = self._estimator.fit_frames(subspaces, self._asked)
+        items["covariance"], items["roots"] = covariances, self._line.roots(subspaces, fitted.count)
+        items["count"], items["asked"], items["status"] = fitted.count, self._asked, fitted.status_code
+
+
+class NtkRegressionSink(BearingBlock):
+    """Maps each root to its angle by NTK regression, and judges the result against the covariance.
+
+    Inputs:
+        Items from PRF Roots, which must have the same calibration.
+        ``command``: as `Estimator`.
+
+    Outputs: as `Estimator`.
+
+    Args:
+        depth: hidden layers of the network. The rest are as `Estimator`.
+    """
+
+    def __init__(
+        self,
+        calibration: Calibration | PathLike,
+        depth: int = 3,
+        max_sources: int = 3,
+        channels: int | None = None,
+        snapshots: float = 1000,
+        max_sigma_deg: float = MAX_SIGMA_DEG,
+        track: bool = False,
+        on_bearings: OnBearings | None = None,
+    ) -> None:
+        refit = partial(fit, method="ntk-prf", depth=depth, max_sigma_deg=max_sigma_deg)
+        loaded = Calibration.load(calibration)
+        estimator = refit(loaded)
+        estimator.check_channels(channels or estimator.channels, "the block")
+        item = roots_item(estimator.channels)
+        super().__init__(
+            "NTK Regression Sink", item, estimator, loaded, refit, max_sources, snapshots, track, on_bearings
+        )
+        self._as_loaded = estimator
+
+    def covariances(self, items: NDArray) -> NDArray:
+        return items["covariance"]
+
+    def find(self, items: NDArray, facts: NDArray) -> Bearings:
+        estimator = self.estimator
+        assert isinstance(estimator, NtkPrf)
+        # PRF Roots goes on with the old phases after a realignment, so from then on the roots are found here.
+        angles_deg = estimator.angles_deg(items["roots"]) if estimator is self._as_loaded else None
+        sources = int(items["asked"][0]) or None
+        return estimator.estimate(
+            items["covariance"], facts["snapshots"], sources, facts["frequency_hz"], facts["fault"], angles_deg
+        )

@@ -1,0 +1,85 @@
+"""How facts travel with the streams: stretches beside the samples, and facts beside the frames.
+
+A tag costs more than a frame does, so frames are tagged at the start of each batch and where something changes.
+"""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pmt
+from numpy.typing import NDArray
+
+from ..framing import FACTS, NO_MARK, Stretch
+
+RX_TIME, RX_RATE, RX_FREQ, RADIO, FRAME = map(pmt.intern, ("rx_time", "rx_rate", "rx_freq", "doa_radio", "doa_frame"))
+_TIME_SLACK_S = 1e-6  # Unix time in a float is this coarse
+
+
+def stretch_tags(stretch: Stretch) -> list[tuple[Any, Any]]:
+    """Keys and values for a stretch's first sample. The first three are the ones that UHD sends."""
+    seconds, fraction = divmod(stretch.time_s, 1)
+    tags = [
+        (RX_TIME, pmt.make_tuple(pmt.from_uint64(int(seconds)), pmt.from_double(fraction))),
+        (RX_RATE, pmt.from_double(stretch.sample_rate_hz)),
+        (RADIO, pmt.to_pmt({"fault": int(stretch.fault), "mark": stretch.mark, "settings": stretch.settings})),
+    ]
+    return tags + [(RX_FREQ, pmt.from_double(stretch.frequency_hz))] * math.isfinite(stretch.frequency_hz)
+
+
+def next_stretch(current: Stretch, elapsed: int, tags: Iterable[Any]) -> Stretch | None:
+    """The stretch that these tags begin, ``elapsed`` samples into the current one; None if they only confirm it."""
+    period_s = 0.0 if math.isnan(current.sample_rate_hz) else 1 / current.sample_rate_hz
+    stretch, broken = current._replace(time_s=current.time_s + elapsed * period_s), False
+    for tag in tags:
+        if pmt.eq(tag.key, RX_TIME):
+            time_s = float(sum(pmt.to_python(tag.value)))
+            broken |= abs(time_s - stretch.time_s) > period_s / 2 + _TIME_SLACK_S
+            stretch = stretch._replace(time_s=time_s)
+        elif pmt.eq(tag.key, RX_RATE):
+            stretch = stretch._replace(sample_rate_hz=pmt.to_double(tag.value))
+            broken |= stretch.sample_rate_hz != current.sample_rate_hz
+        elif pmt.eq(tag.key, RX_FREQ):
+            stretch = stretch._replace(frequency_hz=pmt.to_double(tag.value))
+            broken |= stretch.frequency_hz != current.frequency_hz
+        elif pmt.eq(tag.key, RADIO):
+            stretch, broken = stretch._replace(**pmt.to_python(tag.value)), True
+    return stretch if broken else None
+
+
+def write_facts(block: Any, facts: NDArray, period_s: float, settings: str) -> None:
+    """Tag the frames that ``block`` is about to produce, which are all of one stretch."""
+    for index in (0, *(np.flatnonzero(np.diff(facts["fault"])) + 1).tolist()):
+        numbers = [*facts[index].item(), period_s]
+        values = pmt.init_f64vector(len(numbers), numbers)
+        block.add_item_tag(0, block.nitems_written(0) + index, FRAME, pmt.cons(pmt.intern(settings), values))
+
+
+class FactsReader:
+    """Gives every input frame its facts. Until a tag arrives, frames have ``snapshots`` and no time."""
+
+    def __init__(self, snapshots: float) -> None:
+        self._values = [math.nan, snapshots, snapshots, math.nan, 0, NO_MARK, 0.0]
+        self._offset, self.settings = 0, "{}"
+
+    @property
+    def period_s(self) -> float:
+        return self._values[-1]
+
+    def read(self, block: Any, frames: int, now_s: float) -> NDArray:
+        """Facts of the next frames on ``block``'s input. Frames without a time get ``now_s``."""
+        first = block.nitems_read(0)
+        facts, start = np.empty(frames, FACTS), first
+        for tag in (*block.get_tags_in_window(0, 0, frames, FRAME), None):
+            end = first + frames if tag is None else tag.offset
+            time_s, *rest, period_s = self._values
+            run = facts[start - first : end - first]
+            run[:] = (now_s, *rest)
+            if not math.isnan(time_s):
+                run["time_s"] = time_s + np.arange(start - self._offset, end - self._offset) * period_s
+            if tag is not None:
+                self._values, self._offset = list(pmt.f64vector_elements(pmt.cdr(tag.value))), end
+                self.settings = pmt.symbol_to_string(pmt.car(tag.value))
+            start = end
+        return facts

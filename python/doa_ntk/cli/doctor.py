@@ -1,0 +1,101 @@
+"""Check this installation, and say how to mend what is wrong.
+
+examples:
+  doa-ntk doctor
+  doa-ntk doctor --calibration lab.npz
+"""
+
+import subprocess
+import sys
+import tempfile
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from .. import __version__
+from ..errors import InputError
+from ..resources import SHARE
+from .companion import find_tool
+from .running import has_screen
+
+_GNU_RADIO_ADVICE = (
+    "Install GNU Radio 3.10, then gr-doa_ntk into the same Python. A virtual environment needs --system-site-packages."
+)
+_NUMPY_ADVICE = "GNU Radio was built for another NumPy: pip uninstall numpy to uncover the distribution's own."
+_LAUNCHER_ADVICE = "Start it with: doa-ntk companion"
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("--calibration", metavar="FILE", help="also check this calibration")
+
+
+def run(args: Namespace) -> int:
+    checks: dict[str, Callable[[], str]] = {
+        "gr-doa_ntk": lambda: f"{__version__} on Python {sys.version.split()[0]} ({sys.executable})",
+        **{name: partial(_library, name) for name in ("numpy", "numba", "PyNEC", "sigmf", "threadpoolctl", "tqdm")},
+        "GNU Radio": _gnu_radio,
+        "Qt": _qt,
+        "Companion": _companion,
+    }
+    if args.calibration:
+        checks["calibration"] = partial(_calibration, args.calibration)
+    failed = 0
+    for name, check in checks.items():
+        try:
+            print(f"ok    {name}: {check()}", flush=True)
+        except InputError as error:
+            print(f"FAIL  {name}: {error}", flush=True)
+            failed += 1
+    return int(failed > 0)
+
+
+def _python(code: str, advice: str, python: str = sys.executable) -> str:
+    """The output of code in another process, since a broken library may crash the one that imports it."""
+    result = subprocess.run([python, "-c", code], capture_output=True, text=True, cwd=SHARE / "grc")
+    if result.returncode:
+        cause = (result.stderr.strip().splitlines() or [f"exit status {result.returncode}"])[-1]
+        mismatch = "_ARRAY_API" in result.stderr or "multiarray failed" in result.stderr
+        raise InputError(f"{cause}. {_NUMPY_ADVICE if mismatch else advice}")
+    return result.stdout.strip()
+
+
+def _library(name: str) -> str:
+    code = f"import importlib.metadata, {name}; print(importlib.metadata.version({name!r}))"
+    return _python(code, f"Install it with: {sys.executable} -m pip install {name}")
+
+
+def _gnu_radio() -> str:
+    version = _python("from gnuradio import gr, blocks; print(gr.version())", _GNU_RADIO_ADVICE)
+    if not version.lstrip("v").startswith("3.10."):
+        raise InputError(f"this is version {version}. {_GNU_RADIO_ADVICE}")
+    return version
+
+
+def _qt() -> str:
+    code = "import PyQt5.QtWidgets, pyqtgraph; print('pyqtgraph', pyqtgraph.__version__)"
+    version = _python(code, "The windows need PyQt5, which comes with GNU Radio's qtgui, and pyqtgraph.")
+    return version + ("" if has_screen() else "; there is no screen, so commands will run headless")
+
+
+def _companion() -> str:
+    """Compile an example as Companion would. A missing block is no error to grcc, so read what it generates."""
+    grcc = find_tool("grcc")
+    if not grcc:
+        raise InputError(f"grcc is not on the PATH. {_GNU_RADIO_ADVICE}")
+    with tempfile.TemporaryDirectory() as folder:
+        example = SHARE / "examples" / "live_estimator.grc"
+        result = subprocess.run([grcc, "-o", folder, str(example)], capture_output=True, text=True, cwd=folder)
+        generated = "".join(path.read_text() for path in Path(folder).glob("*.py"))
+    if "doa_ntk.blocks.Estimator(" in generated:
+        return "finds the blocks"
+    if "No module named 'doa_ntk'" in result.stdout + result.stderr:
+        raise InputError(f"it runs on another Python, which cannot import doa_ntk. {_LAUNCHER_ADVICE}")
+    raise InputError(f"it does not find the blocks. {_LAUNCHER_ADVICE}, or add {SHARE / 'grc'} to GRC_BLOCKS_PATH")
+
+
+def _calibration(path: str) -> str:
+    from ..calibration import Calibration
+    from ..sweep import describe
+
+    return describe(Calibration.load(path))

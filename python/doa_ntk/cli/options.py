@@ -1,0 +1,66 @@
+"""Options and output that several commands share."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from ..errors import InputError
+from ..estimators import DEFAULT_METHOD, METHODS
+
+ARRAY_HELP = "ula:COUNT:SPACING_M, uca:COUNT:RADIUS_M or xy:X,Y:X,Y:..."
+
+
+def add_radio(parser: ArgumentParser) -> None:
+    parser.add_argument("--radio", required=True, metavar="URI", help="sim: for the simulator, or a SigMF recording")
+    add_sample_rate(parser, "the radio's own")
+
+
+def add_sample_rate(parser: ArgumentParser, default: str) -> None:
+    parser.add_argument("--sample-rate", type=float, metavar="HZ", help=f"default: {default}")
+
+
+def add_headless(parser: ArgumentParser) -> None:
+    parser.add_argument("--headless", action="store_true", help="no window; the default without a screen")
+
+
+def add_output(parser: ArgumentParser, what: str) -> None:
+    parser.add_argument("-o", "--output", required=True, metavar="FILE", help=f"the {what} to write")
+    parser.add_argument("--overwrite", action="store_true", help="replace it if it exists")
+
+
+def add_estimation(parser: ArgumentParser) -> None:
+    parser.add_argument("--calibration", metavar="FILE", help="from doa-ntk calibrate")
+    parser.add_argument("--array", metavar="SPEC", help=f"without a calibration, an ideal array: {ARRAY_HELP}")
+    parser.add_argument("--frequency", type=float, metavar="HZ", help="default: the calibration's")
+    parser.add_argument("--method", default=DEFAULT_METHOD, choices=METHODS, help="default: %(default)s")
+    parser.add_argument("--sources", type=int, metavar="N", help="default: count them in each frame")
+    parser.add_argument("--snapshots", type=int, default=1000, metavar="N", help="samples in a frame (%(default)s)")
+    parser.add_argument("--overlap", type=int, default=0, metavar="N", help="samples shared with the next frame (0)")
+    parser.add_argument("--average", type=int, default=1, metavar="N", help="frames pooled in each result (1)")
+    parser.add_argument("--max-sigma", type=float, metavar="DEG", help="widest error bar that is trusted (2)")
+    parser.add_argument("--track", action="store_true", help="give each source a stable identity")
+
+
+def check_estimation(args: Namespace) -> dict[str, Any]:
+    """Refuse options that contradict each other, and return the estimator's own."""
+    if bool(args.calibration) == bool(args.array):
+        raise InputError("give either --calibration FILE or, for an ideal array, --array SPEC")
+    return {} if args.max_sigma is None else {"max_sigma_deg": args.max_sigma}
+
+
+def say(text: str) -> None:
+    """Messages go to standard error, so that standard output holds only results."""
+    print(text, file=sys.stderr, flush=True)
+
+
+def progress(description: str, total: float, unit: str, **options: Any) -> Any:
+    """A progress bar that shows only on a terminal, and only when the work is long."""
+    from tqdm import tqdm
+
+    return tqdm(desc=description, total=total, unit=unit, disable=None, delay=0.3, leave=False, **options)
+
+
+def wait_for_enter(angle_deg: float) -> bool:
+    """Ask the user to move the transmitter. False if the input has ended."""
+    say(f"Put the transmitter at {angle_deg:g}° and press Enter.")
+    return bool(sys.stdin.readline())

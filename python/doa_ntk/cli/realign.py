@@ -1,0 +1,85 @@
+"""Restore a calibration after a power cycle, from one transmitter at a known angle.
+
+One capture cannot check itself, so give a second angle with --check, 30 degrees or more from the first. If the check
+fails, nothing is written.
+
+examples:
+  doa-ntk realign --radio 'sim:?boot=1' --calibration lab.npz --angle 90 --check 45 -o today.npz
+  doa-ntk realign --radio at90.sigmf-meta --calibration lab.npz --angle 90 --check 45 \\
+      --check-radio at45.sigmf-meta -o today.npz
+"""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from contextlib import ExitStack
+from typing import TYPE_CHECKING
+
+from ..errors import InputError
+from . import options
+
+if TYPE_CHECKING:
+    from ..radios.base import Radio
+    from ..sweep import Capture
+
+
+def configure(parser: ArgumentParser) -> None:
+    options.add_radio(parser)
+    parser.add_argument("--calibration", required=True, metavar="FILE")
+    parser.add_argument("--angle", required=True, type=float, metavar="DEG", help="where the transmitter is")
+    parser.add_argument("--check", type=float, metavar="DEG", help="a second known angle, to measure the error at")
+    parser.add_argument("--check-radio", metavar="FILE", help="a recording made at the second angle")
+    options.add_output(parser, "restored calibration")
+
+
+def run(args: Namespace) -> int:
+    from .. import realigning
+    from ..calibration import Calibration
+    from ..estimators import fit
+    from ..files import check_writable
+    from ..radios import make_radio, scheme
+    from ..radios.base import Request
+
+    check_writable(args.output, args.overwrite)
+    if args.check is None and args.check_radio:
+        raise InputError("--check-radio needs --check, the angle that it was recorded at")
+    if args.check is not None and scheme(args.radio) == "file" and not args.check_radio:
+        raise InputError("a recording holds one angle: give the second one's with --check-radio")
+    calibration = Calibration.load(args.calibration)
+    estimator = fit(calibration)
+    request = Request(None, calibration.array, estimator.model.frequency_hz, args.sample_rate, pace=False)
+    with ExitStack() as stack:
+        radios = {uri: stack.enter_context(make_radio(uri, request)) for uri in (args.radio, args.check_radio) if uri}
+        for uri, radio in radios.items():
+            estimator.check_channels(radio.channels, uri)
+        restored = realigning.realign(calibration, estimator, _capture(radios[args.radio], args.radio, args.angle))
+        if args.check is None:
+            options.say(f"{realigning.INVITATION} Use --check.")
+        else:
+            uri = args.check_radio or args.radio
+            passed, said = realigning.check(fit(restored), _capture(radios[uri], uri, args.check))
+            print(said)
+            if not passed:
+                return 1
+    restored.save(args.output)
+    options.say(f"Realigned at {args.angle:g}° and saved to {args.output}.")
+    return 0
+
+
+def _capture(radio: Radio, uri: str, angle_deg: float) -> Capture:
+    from ..framing import Framer
+    from ..radios import scheme
+    from ..sweep import Averager
+
+    averager, framer = Averager(angle_deg), Framer(radio.channels, 1000)
+    if scheme(uri) not in ("file", "sim") and not options.wait_for_enter(angle_deg):
+        raise InputError("the input ended before the transmitter was in place")
+    if scheme(uri) != "file":
+        radio.expect(angle_deg)
+    while not averager.full and (chunk := radio.read()):
+        if chunk.stretch:
+            framer.begin(chunk.stretch)
+        averager.add(*framer.push(chunk.samples)[:2])
+    if not averager.frames:
+        raise InputError(f"{uri} holds fewer than 1000 samples")
+    return averager.capture(framer.stretch.settings)

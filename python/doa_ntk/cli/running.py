@@ -1,0 +1,92 @@
+"""Running a flowgraph from the command line, with or without a window."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TextIO
+
+_QT_PROBE = "from PyQt5.QtWidgets import QApplication; QApplication([])"
+
+
+@cache
+def has_screen() -> bool:
+    """Whether a window can open. Qt aborts the process when it cannot, so another process tries first."""
+    named = any(os.environ.get(name) for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))
+    if sys.platform == "linux" and not named:
+        return False
+    return subprocess.run([sys.executable, "-c", _QT_PROBE], capture_output=True).returncode == 0
+
+
+@cache
+def _application() -> Any:
+    from PyQt5 import QtWidgets
+
+    return QtWidgets.QApplication(["doa-ntk"])
+
+
+def run_flowgraph(
+    flowgraph: Any,
+    make_window: Callable[[], Any] | None = None,
+    meanwhile: Callable[[threading.Event], None] | None = None,
+) -> bool:
+    """Run until it ends, its window closes, ``meanwhile`` returns or a signal comes. True if it ended by itself.
+
+    A block's failure has been reported already, and ends the program with status 1.
+    """
+    from ..blocks import take_failure
+
+    application = _application() if make_window else None
+    window = make_window() if make_window else None
+    ended = threading.Event()
+    former = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    flowgraph.start()
+
+    def watch() -> None:
+        flowgraph.wait()
+        ended.set()
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        if application:
+            _show(application, window, ended)
+        elif meanwhile:
+            meanwhile(ended)
+        else:
+            ended.wait()
+    except KeyboardInterrupt:
+        pass
+    finally:
+        by_itself = ended.is_set()
+        flowgraph.stop()
+        ended.wait()
+        signal.signal(signal.SIGTERM, former)
+    if take_failure():
+        raise SystemExit(1)
+    return by_itself
+
+
+def _show(application: Any, window: Any, ended: threading.Event) -> None:
+    from PyQt5 import QtCore
+
+    former = {
+        number: signal.signal(number, lambda *_: application.quit()) for number in (signal.SIGINT, signal.SIGTERM)
+    }
+    timer = QtCore.QTimer(interval=100, timeout=lambda: ended.is_set() and application.quit())
+    timer.start()
+    window.show()
+    application.exec_()
+    window.close()
+    for number, handler in former.items():
+        signal.signal(number, handler)
+
+
+def results_stream() -> TextIO:
+    """Standard output, for results alone. GNU Radio logs to it too, so from now on all else goes to standard error."""
+    sys.stdout.flush()
+    stream = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    return stream

@@ -1,0 +1,65 @@
+"""Record the full-wave simulator to a SigMF file.
+
+A source is ANGLE and any of: snr=DB, rate=DEG_PER_S, swing=DEG, period=S, burst=S, every=S, echo=DEG, echo_db=DB,
+tone=HZ. The default array is the paper's: six dipoles 0.3 wavelengths apart at 3.5 GHz.
+
+examples:
+  doa-ntk simulate --source 60 --source 120,snr=5,rate=-2 --seconds 2 -o scene
+  doa-ntk simulate --array uca:5:0.24 --frequency 433.92e6 --scatterers 2 --source 200,burst=0.05,echo=310 -o roof
+"""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from ..errors import number
+from . import options
+
+_MAX_BYTES = 10**12
+_BUILD = ("tolerance", "scatterers", "seed", "boot")
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--source", action="append", default=[], metavar="SPEC", help="repeatable; none for noise alone"
+    )
+    parser.add_argument("--seconds", type=float, default=1.0, metavar="N", help="default: 1")
+    parser.add_argument("--array", metavar="SPEC", help=options.ARRAY_HELP)
+    parser.add_argument("--frequency", type=float, metavar="HZ")
+    options.add_sample_rate(parser, "200e3")
+    parser.add_argument("--tolerance", type=float, default=0, metavar="X", help="build errors: 0 none, 1 a workshop's")
+    parser.add_argument("--scatterers", type=int, default=0, metavar="N", help="stray rods near the array")
+    parser.add_argument("--receivers", action="store_true", help="give each receiver a gain and phase error")
+    parser.add_argument("--seed", type=int, default=0, metavar="N", help="chooses the errors, the rods and the noise")
+    parser.add_argument("--boot", type=int, default=0, metavar="N", help="power cycles: each has new receiver phases")
+    options.add_output(parser, "recording")
+
+
+def run(args: Namespace) -> int:
+    from ..array import Array
+    from ..outputs.sigmf_writer import write_recording
+    from ..radios.base import Request
+    from ..radios.simulator import Simulator
+
+    pairs = [("source", text) for text in args.source] + [(name, getattr(args, name)) for name in _BUILD]
+    query = "?" + urlencode([*pairs, ("receivers", int(args.receivers))], safe=",=", quote_via=quote)
+    radio = Simulator(
+        query, Request(None, Array.parse(args.array) if args.array else None, args.frequency, args.sample_rate, False)
+    )
+    rate_hz = radio.sample_rate_hz
+    total = round(rate_hz * number("--seconds", args.seconds, 1 / rate_hz, _MAX_BYTES / (8 * radio.channels * rate_hz)))
+
+    def chunks() -> Iterator[Any]:
+        left = total
+        with options.progress("Simulating", total, "S", unit_scale=True) as bar:
+            while left:
+                samples = radio.read().samples[:, :left]
+                left -= samples.shape[1]
+                bar.update(samples.shape[1])
+                yield samples
+
+    frequency_hz = radio.scene.antennas.frequency_hz
+    path = write_recording(args.output, chunks(), radio.channels, rate_hz, frequency_hz, f"sim:{query}", args.overwrite)
+    options.say(f"Wrote {total} samples of {radio.channels} channels to {path}.")
+    return 0

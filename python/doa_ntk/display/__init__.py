@@ -1,0 +1,1 @@
+"""Qt widgets. They know nothing of GNU Radio, and `state` knows nothing of Qt."""

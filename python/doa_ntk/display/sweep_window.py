@@ -1,0 +1,75 @@
+"""The calibration window: where to put the transmitter next, and a button to capture it."""
+
+from collections.abc import Callable
+
+from numpy.typing import NDArray
+from PyQt5 import QtWidgets
+
+from ..sweep import Progress, Sweep
+from . import theme
+from .dial import Dial, Face, Mark, Pointer, pairs
+from .plots import Levels
+
+
+class SweepWindow(theme.Window):
+    """``poll`` gives the progress and the channel levels; ``capture`` takes a point at an angle."""
+
+    def __init__(
+        self, sweep: Sweep, poll: Callable[[], tuple[Progress, NDArray]], capture: Callable[[float], None]
+    ) -> None:
+        super().__init__("gr-doa_ntk: calibration", 100)
+        self._poll = poll
+        self._face = Face(pairs(sweep.array.positions_m), first_deg=-180 if min(sweep.planned_deg) < 0 else 0)
+        self._done_at_deg: float | None = None
+        self._captured: list[float] | None = None
+        self.dial, self.levels, self._bar = Dial(), Levels(), QtWidgets.QProgressBar(format="%v of %m points")
+        self._prompt, self.next_angle = theme.Label(18), theme.Label(84, True)
+        self.message, where, other = theme.Label(14, wrap=True), theme.Label(12, wrap=True), theme.Label(13)
+        where.say(f"Each point is saved at once to {sweep.path}", theme.DIM)
+        other.say("To retake a point or add one, type its angle:", theme.DIM)
+        self.message.setMinimumHeight(56)
+        self.angle = theme.angle_box()
+        self.button = QtWidgets.QPushButton("Capture", objectName="main", font=theme.font(22, True), minimumHeight=56)
+        self.button.clicked.connect(lambda: capture(self._chosen_deg()))
+        QtWidgets.QShortcut("Return", self, self.button.click, autoRepeat=False)
+
+        row, column = QtWidgets.QHBoxLayout(), QtWidgets.QVBoxLayout()
+        row.addWidget(other, 1)
+        row.addWidget(self.angle)
+        for widget in (self._prompt, self.next_angle, self.button, self._bar, self.message):
+            column.addWidget(widget)
+        column.addLayout(row)
+        column.addWidget(self.levels, 1)
+        column.addWidget(where)
+        layout = QtWidgets.QHBoxLayout(self)
+        layout.addWidget(self.dial, 1)
+        layout.addLayout(column, 1)
+        self.resize(1000, 560)
+        self.refresh()
+        self.button.setFocus()
+
+    def refresh(self) -> None:
+        progress, levels_db = self._poll()
+        if progress.captured_deg is not self._captured and not progress.refused:
+            self._captured = progress.captured_deg
+            if progress.remaining_deg:
+                self.angle.setValue(progress.remaining_deg[0])
+            self._done_at_deg = None if progress.remaining_deg else self.angle.value()
+        done = self.angle.value() == self._done_at_deg
+        self._prompt.say("The sweep is complete" if done else "Put the transmitter at", theme.DIM)
+        self.next_angle.say("Done" if done else f"{self.angle.value():g}°", theme.GOOD if done else theme.TEXT)
+        self.button.setEnabled(not (progress.busy or done))
+        self.button.setText("Capturing…" if progress.busy else "Capture")
+        self._bar.setMaximum(len(progress.captured_deg) + len(progress.remaining_deg))
+        self._bar.setValue(len(progress.captured_deg))
+        self.message.say(progress.message, theme.WARNING if progress.refused else theme.GOOD)
+        marks = [Mark(angle, theme.GOOD, True) for angle in progress.captured_deg]
+        marks += [Mark(angle, theme.DIM, True) for angle in progress.remaining_deg]
+        self.dial.display(self._face, [] if done else [Pointer(self.angle.value(), theme.SOURCES[0])], marks)
+        self.levels.display(levels_db)
+
+    def _chosen_deg(self) -> float:
+        """The angle in the box, or the planned or captured one that the box has rounded to it."""
+        progress, shown_deg = self._poll()[0], self.angle.value()
+        known = progress.remaining_deg + progress.captured_deg
+        return next((angle for angle in known if abs(angle - shown_deg) < 0.006), shown_deg)
