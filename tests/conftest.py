@@ -1,0 +1,31 @@
+import os
+import subprocess
+
+import pytest
+from hypothesis import settings
+
+from support import ARRAYS, Rig
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"):  # no test opens a window on the user's screen
+    os.environ.pop(name, None)
+
+
+@pytest.fixture(params=ARRAYS)
+def rig(request):
+    return Rig(request.param)
+
+
+@pytest.fixture(scope="session")
+def screen(tmp_path_factory):
+    """The environment of a program that has a virtual screen, and settings of its own."""
+    read, write = os.pipe()
+    command = ["Xvfb", "-displayfd", str(write), "-screen", "0", "1400x900x24", "-nolisten", "tcp"]
+    with subprocess.Popen(command, pass_fds=[write], stderr=subprocess.DEVNULL) as server:
+        os.close(write)
+        with os.fdopen(read) as answer:
+            number = answer.readline().strip()
+        yield os.environ | {"DISPLAY": f":{number}", "XDG_CONFIG_HOME": str(tmp_path_factory.mktemp("config"))}
+        server.terminate()

@@ -1,0 +1,77 @@
+"""Runs a flowgraph that grcc generated, works its window as a user would, and prints what the window showed.
+
+python drive_window.py SCRIPT SCENARIO [the flowgraph's own options]
+"""
+
+import json
+import runpy
+import sys
+import time
+
+from PyQt5 import QtCore, QtTest, QtWidgets
+
+from doa_ntk.display.live_window import LiveWindow
+from doa_ntk.display.sweep_window import SweepWindow
+
+
+def click(button):
+    QtTest.QTest.mouseClick(button, QtCore.Qt.LeftButton)
+
+
+def sweep(window):
+    asked = []
+    while window.next_angle.text() != "Done":
+        asked.append(window.next_angle.text())
+        click(window.button)
+        yield lambda: window.next_angle.text() != asked[-1] and "Capturing" not in window.button.text()
+    return {"asked": asked, "message": window.message.text()}
+
+
+def live(window):
+    yield lambda: "source" in window.status.text() and len(window.roots.listDataItems()[-1].data) > 0
+    return {
+        "status": window.status.text(),
+        "readouts": sorted(float(card.headline.rstrip("°")) for card in window.readouts.cards),
+        "needles": [pointer.angle_deg for pointer in window.dial.pointers],
+    }
+
+
+def fade(window):
+    yield lambda: window.dial.pointers
+    yield lambda: window.status.text() == "No signal"
+    return {"needles": list(window.dial.pointers), "readouts": [card.headline for card in window.readouts.cards]}
+
+
+def realign(window):
+    before = yield from live(window)
+    for button, angle_deg, answer in ((window.realign, 80, "Realigned"), (window.check, 130, "Check at")):
+        window.known_angle.setValue(angle_deg)
+        click(button)
+        yield lambda answer=answer: window.notice.text().startswith(answer)
+    yield lambda: window.status.text() == "2 sources, trusted"
+    return {"before": before, "notice": window.notice.text(), "after": (yield from live(window))}
+
+
+def main(script, scenario):
+    def drive():
+        windows = [w for w in QtWidgets.QApplication.allWidgets() if isinstance(w, LiveWindow | SweepWindow)]
+        steps, deadline = globals()[scenario](windows[0]), time.monotonic() + 60
+        try:
+            while True:
+                condition = next(steps)
+                while not condition():
+                    assert time.monotonic() < deadline, "the window never showed what was expected"
+                    QtTest.QTest.qWait(10)
+        except StopIteration as end:
+            print(json.dumps(end.value))
+        windows[0].window().close()
+
+    run = QtWidgets.QApplication.exec_
+    QtWidgets.QApplication.exec_ = staticmethod(lambda: (QtCore.QTimer.singleShot(0, drive), run()))
+    runpy.run_path(script, run_name="__main__")
+
+
+if __name__ == "__main__":
+    script, scenario, *options = sys.argv[1:]
+    sys.argv = [script, *options]
+    main(script, scenario)

@@ -1,0 +1,98 @@
+"""Simulated rigs, scoring, and running programs as a user would."""
+
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+import doa_ntk
+from doa_ntk import Array
+from doa_ntk.angles import wrap
+from doa_ntk.array import SPEED_OF_LIGHT_M_S
+from doa_ntk.simulation.fullwave import FullWaveArray
+from doa_ntk.simulation.scene import receiver_gains
+from doa_ntk.simulation.trials import Trials
+
+ROOT = Path(__file__).resolve().parents[1]
+METRE_WAVE_HZ = SPEED_OF_LIGHT_M_S  # so that positions read as wavelengths
+EXAMPLE = doa_ntk.example_calibration()
+ECHO = np.outer([1, 0.7j], [1, -0.7j])
+
+ARRAYS = {
+    "line": Array.ula(6, 0.3),
+    "circle": Array.uca(5, 0.35),
+    "irregular": Array([[0, 0], [0.41, 0.07], [0.13, 0.52], [-0.38, 0.29], [-0.3, -0.33], [0.27, -0.46], [0.72, 0.45]]),
+}
+
+
+@cache
+def _antennas(array, tolerance, scatterers, seed):
+    return FullWaveArray(array, METRE_WAVE_HZ, tolerance, scatterers, seed)
+
+
+class Rig(Trials):
+    """A roughly built array among stray rods, behind receivers with unknown gains and phases."""
+
+    def __init__(self, array, tolerance=1, scatterers=2, seed=3, boot=0):
+        array = ARRAYS.get(array, array)
+        super().__init__(
+            _antennas(array, tolerance, scatterers, seed), receiver_gains(array.channels, seed, boot), seed
+        )
+        self.array, self.is_line = array, not array.positions_m[:, 1].any()
+
+    def sweep_deg(self, step=10.0):
+        return np.arange(0, 180.01 if self.is_line else 360, step)
+
+    def fit(self, step=10.0, snr_db=20, **options):
+        return doa_ntk.fit(self.calibration(self.sweep_deg(step), snr_db), **options)
+
+    def labelled(self, labels_deg, covariances, snapshots=1000):
+        return doa_ntk.Calibration(self.array, METRE_WAVE_HZ, labels_deg, covariances, snapshots)
+
+    def directions(self, offsets=(0,), frames=400, margin=25):
+        low, high = (margin, 180 - margin - max(offsets, default=0)) if self.is_line else (0, 360)
+        return self.rng.uniform(low, high, (frames, 1)) + np.array(offsets, float)
+
+    def over_bound(self, estimator, offsets=(0,), snr_db=5, mix=None, margin=25):
+        truth = self.directions(offsets, margin=margin)
+        found = estimator.estimate(self.covariances(truth, snr_db, mix=mix), 1000, len(offsets))
+        return rms(misses(found, truth) / self.bound_deg(truth, snr_db, mix=mix))
+
+
+def rms(values):
+    return float(np.sqrt(np.mean(np.square(values))))
+
+
+def misses(found, truth):
+    """Distance from each true angle to the nearest bearing; 180 if there is none."""
+    return np.nan_to_num(abs(wrap(found.angles_deg[:, None] - truth[:, :, None])), nan=180).min(2)
+
+
+def right(found, truth, within_deg=5):
+    return found.trusted & (found.count == truth.shape[1]) & (misses(found, truth) < within_deg).all(1)
+
+
+def execute(*command, **options):
+    options = {"capture_output": True, "text": True, "timeout": 120, "input": ""} | options
+    return subprocess.run([str(part) for part in command], **options)
+
+
+def python(*arguments, **options):
+    return execute(sys.executable, *arguments, **options)
+
+
+def cli(*arguments, **options):
+    return python("-m", "doa_ntk", *arguments, **options)
+
+
+def succeeded(result):
+    assert result.returncode == 0, result.stdout[-2000:] + result.stderr[-4000:]
+    return result
+
+
+def refused(result, cause):
+    assert result.returncode not in (0, -6, -11), result.stderr
+    assert cause in result.stderr, result.stderr
+    assert "Traceback" not in result.stderr, result.stderr

@@ -1,0 +1,110 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from doa_ntk import InputError, Status, covariances
+from doa_ntk.dsp.covariance import Accumulator
+from doa_ntk.dsp.roots import polynomial_roots
+from doa_ntk.dsp.subspace import decompose
+
+seeds = st.integers(0, 2**32)
+
+
+def noise(seed, *shape):
+    return np.random.default_rng(seed).standard_normal((*shape, 2)).view(complex)[..., 0]
+
+
+@given(seeds, st.integers(2, 32), st.integers(16, 1500), st.floats(0, 0.9), st.integers(1, 4))
+def test_covariance_matches_its_definition_in_any_pieces(seed, channels, snapshots, share, average):
+    overlap = int(share * snapshots)
+    hop = snapshots - overlap
+    window = snapshots + (average - 1) * hop
+    x = noise(seed, channels, window + 3 * hop + 5 % hop).astype(np.complex64)
+    accumulator = Accumulator(channels, snapshots, overlap, average)
+    cuts = np.sort(np.random.default_rng(seed).integers(0, x.shape[1], 6))
+    found = np.concatenate([accumulator.push(piece).covariances for piece in np.split(x, cuts, 1)])
+    frames = [x[:, start : start + window].astype(complex) for start in range(0, 4 * hop, hop)]
+    np.testing.assert_allclose(found, [frame @ frame.conj().T / window for frame in frames], atol=1e-5)
+
+
+def test_millions_of_snapshots_keep_their_precision():
+    x = (noise(1, 2, 3_000_000) * 1e-2 + 1).astype(np.complex64)
+    exact = x.astype(complex) @ x.astype(complex).conj().T / x.shape[1]
+    np.testing.assert_allclose(covariances(x, x.shape[1])[0], exact, rtol=3e-7)
+
+
+def test_interleaved_and_reversed_memory():
+    x = noise(2, 100, 3).astype(np.complex64)
+    for view in (x.T, x.T[:, ::-1]):
+        np.testing.assert_allclose(covariances(view, 50), covariances(view.copy(), 50), atol=1e-6)
+
+
+def test_a_nan_spoils_only_its_own_frames():
+    x = noise(3, 2, 600)
+    x[1, 250] = np.nan
+    assert np.isnan(covariances(x, 100, average=2)).any((1, 2)).tolist() == [False, True, True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"), [((8,), "snapshots"), ((100, 100), "overlap"), ((10**5, 99999), "1024")]
+)
+def test_bad_framing(arguments, cause):
+    with pytest.raises(InputError, match=cause):
+        Accumulator(4, *arguments)
+
+
+def _clipped(x):
+    return Accumulator(2, 1000).push(x).clipped
+
+
+@pytest.mark.parametrize("scale", [1, 2048, 1e-3])
+def test_clipping_is_seen_at_any_full_scale(scale):
+    wide, tone = noise(4, 2, 8000), np.exp(0.1j * np.arange(8000)) * np.ones((2, 1))
+    for x in (0.7 * wide, 1.4 * tone + 0.02 * wide):
+        assert _clipped(scale * np.clip(x.view(float), -1, 1).view(complex)).all()
+    constellation = np.sign(wide.view(float)).view(complex)
+    for x in (wide, tone, np.round(0.6 * wide), np.round(100 * tone + wide), constellation):
+        assert not _clipped(scale * x).any()
+
+
+@given(seeds, st.integers(2, 32), st.integers(1, 40), st.floats(-30, 30))
+def test_eigendecomposition_matches_lapack(seed, channels, snapshots, exponent):
+    x = noise(seed, channels, snapshots)
+    matrix = x @ x.conj().T / (abs(x) ** 2).sum()
+    found = decompose(matrix[None] * 10**exponent, np.array([1000]), np.ones(channels))
+    values, vectors = found.values[0], found.vectors[0]
+    np.testing.assert_allclose(values, np.linalg.eigvalsh(matrix)[::-1], atol=1e-12)
+    np.testing.assert_allclose(vectors.T * values @ vectors.conj(), matrix, atol=1e-12)
+    np.testing.assert_allclose(vectors @ vectors.conj().T, np.eye(channels), atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    "matrix", [np.eye(4), np.diag([1.0, 3, 2, 3]), np.ones((4, 4)), np.kron(np.eye(2), [[2, 1], [1, 2]])]
+)
+def test_repeated_eigenvalues(matrix):
+    found = decompose(matrix[None], np.array([1000]), np.ones(4))
+    np.testing.assert_allclose(
+        found.vectors[0].T * found.values[0] @ found.vectors[0].conj(), matrix / matrix.trace(), atol=1e-12
+    )
+
+
+@given(seeds, st.integers(2, 24), st.data())
+def test_roots_match_numpy(seed, channels, data):
+    sources = data.draw(st.integers(1, max(channels - 2, 1)))
+    x = noise(seed, channels, 50)
+    found = decompose((x @ x.conj().T)[None], np.array([50]), np.ones(channels))
+    roots = polynomial_roots(found, np.array([sources]), np.ones(channels), np.arange(channels))[0]
+    projector = found.vectors[0, sources:].T @ found.vectors[0, sources:].conj()
+    expected = np.roots([projector.trace(lag) for lag in range(channels - 1, -channels, -1)])
+    both = np.r_[roots, 1 / roots.conj()]
+    assert (abs(expected[:, None] - both).min(1) < 1e-5 * (1 + abs(expected) ** 2)).all()
+    assert (np.diff(abs(roots)) <= 0).all()
+
+
+@pytest.mark.parametrize(("channels", "snapshots"), [(2, 16), (6, 16), (32, 16), (6, 1000)])
+def test_noise_counts_zero_whatever_its_floors(channels, snapshots):
+    x = noise(5, 1000, channels, snapshots) * np.geomspace(1, 1.7, channels)[:, None]
+    found = decompose(x @ x.conj().swapaxes(1, 2), np.full(1000, snapshots), np.ones(channels))
+    assert np.mean(found.rank == 0) > 0.997
+    assert np.mean(found.status == Status.NO_SIGNAL) > 0.99

@@ -1,0 +1,102 @@
+"""Every .grc is compiled by grcc and run, because grcc drops an unknown block and still succeeds."""
+
+import json
+
+import pytest
+import yaml
+
+from doa_ntk import Calibration
+from doa_ntk.estimators import METHODS
+from support import ROOT, execute, python, refused, succeeded
+
+FLOWGRAPHS = sorted([*ROOT.glob("examples/*.grc"), *ROOT.glob("calibration_tools/*.grc")])
+LIVE = [path.stem for path in FLOWGRAPHS if path.parent.name == "examples"]
+TWO = "source=55&source=118"
+
+
+@pytest.fixture(scope="module")
+def generated(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("generated")
+    succeeded(execute("grcc", "-o", folder, *FLOWGRAPHS))
+    assert {path.stem for path in folder.glob("*.py")} == {*LIVE, "calibrate"}
+    return folder
+
+
+@pytest.fixture
+def drive(generated, screen, tmp_path):
+    def run(name, scenario, *options):
+        result = python(
+            ROOT / "tests/drive_window.py", generated / f"{name}.py", scenario, *options, env=screen, cwd=tmp_path
+        )
+        return json.loads(succeeded(result).stdout.splitlines()[-1])
+
+    return run
+
+
+@pytest.mark.parametrize("name", LIVE)
+def test_examples_run_unedited(drive, name):
+    shown = drive(name, "live")
+    assert shown["status"] == "2 sources, trusted"
+    assert shown["readouts"] == pytest.approx(shown["needles"], abs=5)
+
+
+def test_calibrate_in_the_window_then_go_live_on_that_file(drive, tmp_path):
+    rig = "sim:?receivers=1&tolerance=1&scatterers=2&seed=4"
+    shown = drive("calibrate", "sweep", "--radio", rig)
+    assert shown["asked"] == [f"{angle}°" for angle in range(0, 181, 10)]
+    assert "held-out error" in shown["message"]
+    assert len(Calibration.load(tmp_path / "lab.npz")) == 19
+    shown = drive("live_estimator", "live", "--radio", f"{rig}&{TWO}", "--calibration", "lab.npz")
+    assert shown["status"] == "2 sources, trusted"
+    assert shown["readouts"] == pytest.approx([55, 118], abs=0.5)
+    assert shown["needles"] == pytest.approx([55, 118], abs=0.5)
+
+
+@pytest.mark.parametrize("name", LIVE)
+def test_the_realign_and_check_buttons(drive, name):
+    shown = drive(name, "realign", "--radio", f"sim:?boot=2&{TWO}")
+    assert "not trusted: calibration does not fit" in shown["before"]["status"]
+    assert "Passed" in shown["notice"]
+    assert shown["after"]["needles"] == pytest.approx([55, 118], abs=1.5)
+
+
+def test_a_bearing_disappears_with_its_signal(drive):
+    assert drive("live_estimator", "fade", "--radio", "sim:?source=70,burst=1,every=3") == {
+        "needles": [],
+        "readouts": ["–"],
+    }
+
+
+def test_an_error_closes_the_window_with_a_failing_status(generated, screen):
+    code = """
+import runpy, sys
+from doa_ntk import InputError, blocks
+def fault(*_):
+    raise InputError("a planted fault")
+blocks.Covariance.process = fault
+runpy.run_path(sys.argv.pop(), run_name="__main__")
+"""
+    refused(python("-c", code, generated / "live_estimator.py", env=screen), "error in Covariance: a planted fault")
+
+
+@pytest.mark.parametrize(
+    ("flowgraph", "block", "parameter", "value"),
+    [
+        ("live_estimator", "covariance", "snapshots", "8"),
+        ("live_estimator", "estimator", "sources", "6"),
+        ("live_ntk_prf", "regression", "depth", "0"),
+        ("calibrate", "recorder", "array", "uca:5:0.1"),
+    ],
+)
+def test_companion_catches_bad_parameters(tmp_path, flowgraph, block, parameter, value):
+    graph = yaml.safe_load(next(path for path in FLOWGRAPHS if path.stem == flowgraph).read_text())
+    next(entry for entry in graph["blocks"] if entry["name"] == block)["parameters"][parameter] = value
+    (tmp_path / "bad.grc").write_text(yaml.safe_dump(graph))
+    result = execute("grcc", "-o", tmp_path, tmp_path / "bad.grc")
+    assert result.returncode
+    assert "Assertion" in result.stdout
+
+
+def test_the_estimator_block_offers_every_method():
+    parameters = yaml.safe_load((ROOT / "grc/doa_ntk_estimator.block.yml").read_text())["parameters"]
+    assert next(entry for entry in parameters if entry["id"] == "method")["options"] == list(METHODS)

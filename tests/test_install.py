@@ -1,0 +1,43 @@
+"""Installs run from outside the checkout, where Companion looks for blocks."""
+
+import os
+import sys
+import zipfile
+
+from support import ROOT, cli, execute, python, succeeded
+
+BLOCKS = {path.name for path in ROOT.glob("grc/*.yml")}
+
+
+def test_cmake_install(tmp_path):
+    prefix, build = tmp_path / "prefix", tmp_path / "build"
+    succeeded(
+        execute(
+            "cmake",
+            "-S",
+            ROOT,
+            "-B",
+            build,
+            f"-DCMAKE_INSTALL_PREFIX={prefix}",
+            f"-DPython3_EXECUTABLE={sys.executable}",
+        )
+    )
+    succeeded(execute("cmake", "--build", build, "--target", "install"))
+    assert {path.name for path in prefix.glob("share/gnuradio/grc/blocks/*")} == BLOCKS
+    assert "RMS error" in succeeded(execute(prefix / "bin/doa-ntk", "demo", "--seconds", "1", cwd=tmp_path)).stdout
+    # Companion does not look under this prefix, and the doctor says where the blocks are.
+    result = execute(prefix / "bin/doa-ntk", "doctor", env=os.environ | {"GRC_BLOCKS_PATH": ""}, cwd=tmp_path)
+    assert result.returncode == 1
+    assert f"add {prefix}" in result.stdout.splitlines()[-1]
+
+
+def test_wheel_holds_the_blocks_and_flowgraphs(tmp_path):
+    succeeded(python("-m", "hatchling", "build", "--target", "wheel", "--directory", tmp_path, cwd=ROOT))
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        names = wheel.namelist()
+    assert {name.rpartition("/")[2] for name in names if "/data/share/gnuradio/grc/blocks/" in name} == BLOCKS
+    assert {"doa_ntk/share/examples/simulator.npz", "doa_ntk/share/calibration_tools/calibrate.grc"} <= set(names)
+
+
+def test_doctor_passes_here():
+    assert "finds the blocks" in succeeded(cli("doctor")).stdout
