@@ -10,4 +10,5 @@ dependencies:
   - gnuradio-qtgui=3.10.11
   - numba
   - pyqtgraph
+  - pylibiio=0.26
   - pip

@@ -60,6 +60,7 @@ def estimating():
         estimator = doa_ntk.fit(trials.calibration(np.linspace(0, 180, 61)), method)
         covariances = trials.covariances(trials.rng.uniform(25, 55, (frames, 1)) + np.array(offsets), 5)
         taken = seconds(lambda estimator=estimator, covariances=covariances: estimator.estimate(covariances))
+        each_us = taken / frames * 1e6
         print(f"  {method:8}{channels:3} channels {len(offsets)} sources, batch of {frames:<6} {each_us:7.1f}")
 
 

@@ -28,7 +28,7 @@ def test_cmake_install(tmp_path):
     # Companion does not look under this prefix, and the doctor says where the blocks are.
     result = execute(prefix / "bin/doa-ntk", "doctor", env=os.environ | {"GRC_BLOCKS_PATH": ""}, cwd=tmp_path)
     assert result.returncode == 1
-    assert f"add {prefix}" in result.stdout.splitlines()[-1]
+    assert f"does not look in {prefix}" in result.stdout.splitlines()[-1]
 
 
 def test_wheel_holds_the_blocks_and_flowgraphs(tmp_path):

@@ -91,7 +91,7 @@ def _companion() -> str:
         return "finds the blocks"
     if "No module named 'doa_ntk'" in result.stdout + result.stderr:
         raise InputError(f"it runs on another Python, which cannot import doa_ntk. {_LAUNCHER_ADVICE}")
-    raise InputError(f"it does not find the blocks. {_LAUNCHER_ADVICE}, or add {SHARE / 'grc'} to GRC_BLOCKS_PATH")
+    raise InputError(f"it does not look in {SHARE / 'grc'}, where the blocks are. {_LAUNCHER_ADVICE}")
 
 
 def _calibration(path: str) -> str:
