@@ -8,6 +8,7 @@ dependencies:
   - gnuradio-core=3.10.11
   - gnuradio-grc=3.10.11
   - gnuradio-qtgui=3.10.11
+  - gnuradio-uhd=3.10.11
   - numba
   - pyqtgraph
   - pylibiio=0.26

@@ -50,6 +50,9 @@ inputs:
 -   id: command
     domain: message
     optional: true
+-   id: status
+    domain: message
+    optional: true
 
 outputs:
 -   id: radio
@@ -79,6 +82,7 @@ documentation: |-
     Inputs:
       cov: from Covariance.
       command: a "capture" key takes the next planned angle, or the angle that it gives.
+      status: optional, from the Coherent Source or Align, for the window.
 
     Output:
       radio: to the Coherent Source's command. It keeps stale samples out of a point, and moves the simulator's transmitter.

@@ -32,12 +32,20 @@ parameters:
     dtype: real
     default: '0'
     hide: part
+-   id: interleaved
+    label: Streams
+    dtype: bool
+    default: 'False'
+    options: ['False', 'True']
+    option_labels: [One a channel, One vector]
+    hide: part
 
 inputs:
 -   label: ch
     domain: stream
     dtype: complex
-    multiplicity: ${ channels }
+    vlen: ${ channels if interleaved else 1 }
+    multiplicity: ${ 1 if interleaved else channels }
 
 outputs:
 -   label: cov
@@ -59,7 +67,7 @@ templates:
     make: |-
         doa_ntk.blocks.Covariance(
             channels=${channels}, snapshots=${snapshots}, overlap=${overlap}, average=${average},
-            sample_rate_hz=${sample_rate_hz}, frequency_hz=${frequency_hz})
+            sample_rate_hz=${sample_rate_hz}, frequency_hz=${frequency_hz}, interleaved=${interleaved})
 
 documentation: |-
     The sample covariance of each frame: R[i, j] = mean(x_i * conj(x_j)).
@@ -68,11 +76,12 @@ documentation: |-
       ch: one complex stream for each antenna. No frame spans a change of rx_freq or rx_rate, or a jump of rx_time.
 
     Output:
-      cov: a row-major vector a frame, tagged with its time, snapshots, frequency and clipping.
+      cov: a row-major vector a frame, tagged with its time, snapshots, frequency, and any clipping or slip between channels.
 
     Snapshots: samples in a frame. More give steadier bearings, less often.
     Overlap: samples that a frame shares with the next.
     Average: frames whose samples are pooled in each output.
     Rate, Frequency if Untagged: for a source that sends no rx_rate or rx_freq tag. 0 is unknown.
+    Streams: as on the source.
 
 file_format: 1

@@ -23,7 +23,7 @@ inputs:
     domain: message
 -   id: view
     domain: message
--   id: truth
+-   id: status
     domain: message
     optional: true
 -   id: baseline
@@ -50,7 +50,7 @@ documentation: |-
 
     Inputs:
       bearings, view: from a DoA Estimator or an NTK Regression Sink.
-      truth: optional, from a simulated Coherent Source.
+      status: optional, from the Coherent Source or Align: the radio's state and drops, and the simulator's truth.
       baseline: optional bearings of a second estimator, to compare with.
 
     Output:

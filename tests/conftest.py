@@ -13,6 +13,10 @@ for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"):  # no test opens 
     os.environ.pop(name, None)
 
 
+def pytest_addoption(parser):
+    parser.addoption("--faults", type=int, default=0, help="seeded faults in test_faults.py; by default a quick subset")
+
+
 @pytest.fixture(params=ARRAYS)
 def rig(request):
     return Rig(request.param)

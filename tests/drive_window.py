@@ -7,6 +7,7 @@ import json
 import runpy
 import sys
 import time
+from pathlib import Path
 
 from PyQt5 import QtCore, QtTest, QtWidgets
 
@@ -34,6 +35,21 @@ def live(window):
         "readouts": sorted(float(card.headline.rstrip("°")) for card in window.readouts.cards),
         "needles": [pointer.angle_deg for pointer in window.dial.pointers],
     }
+
+
+def trusted(window):
+    yield lambda: window.status.text() == "1 source, trusted" and window.radio.text() and window.dial.pointers
+    return {"needles": [pointer.angle_deg for pointer in window.dial.pointers], "radio": window.radio.text()}
+
+
+usrp = trusted
+
+
+def lost(window):
+    yield from trusted(window)
+    Path("shown").touch()
+    yield lambda: window.status.text() == "No data" and "lost" in window.radio.text()
+    return {"needles": list(window.dial.pointers), "radio": window.radio.text()}
 
 
 def fade(window):
@@ -66,6 +82,12 @@ def main(script, scenario):
             print(json.dumps(end.value))
         windows[0].window().close()
 
+    if scenario == "usrp":
+        from gnuradio import uhd
+
+        from rehearsal import UnalignedSource
+
+        uhd.usrp_source = lambda *_: UnalignedSource(Path("switch").resolve())
     run = QtWidgets.QApplication.exec_
     QtWidgets.QApplication.exec_ = staticmethod(lambda: (QtCore.QTimer.singleShot(0, drive), run()))
     runpy.run_path(script, run_name="__main__")

@@ -1,7 +1,9 @@
 """Simulated rigs, scoring, and running programs as a user would."""
 
+import csv
 import subprocess
 import sys
+import time
 from functools import cache
 from pathlib import Path
 
@@ -72,6 +74,22 @@ def misses(found, truth):
 
 def right(found, truth, within_deg=5):
     return found.trusted & (found.count == truth.shape[1]) & (misses(found, truth) < within_deg).all(1)
+
+
+def until(condition, seconds=40):
+    """Wait for something that must happen. The limit only turns a hang into a failure."""
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.01)
+
+
+def rows(result):
+    return list(csv.DictReader(succeeded(result).stdout.splitlines()))
+
+
+def column(table, name):
+    return [float(row[name]) for row in table]
 
 
 def execute(*command, **options):

@@ -72,7 +72,7 @@ def test_default_plan_covers_what_the_array_can_tell_apart():
 def test_the_maths_needs_no_gnu_radio_qt_or_jax():
     code = """
 import sys
-sys.modules.update(dict.fromkeys(["gnuradio", "pmt", "PyQt5", "jax", "sklearn"]))
+sys.modules.update(dict.fromkeys(["gnuradio", "pmt", "PyQt5", "jax", "sklearn", "adi"]))
 import doa_ntk, numpy
 for method in ("ntk-ml", "ntk-prf"):
     print(doa_ntk.fit(doa_ntk.example_calibration(), method).estimate(numpy.eye(6)).status[0])

@@ -1,5 +1,4 @@
 import gc
-import time
 
 import numpy as np
 import pmt
@@ -12,7 +11,7 @@ from doa_ntk import Calibration, InputError, blocks, flowgraphs
 from doa_ntk.blocks.messages import read_bearings
 from doa_ntk.simulation.fullwave import FullWaveArray
 from doa_ntk.simulation.scene import Scene, Transmitter
-from support import EXAMPLE, python, refused
+from support import EXAMPLE, python, refused, until
 
 
 def samples(*angles_deg, count=20_000):
@@ -39,13 +38,6 @@ def through(x, *chain, tags=(), most=10**7):
     times_s = np.concatenate([batch.times_s for batch in batches])
     status = np.concatenate([batch.found.status for batch in batches]).tolist()
     return np.reshape(sink.data(), (-1, chain[-1].max_sources)), times_s, status
-
-
-def until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 @pytest.mark.parametrize(("snapshots", "overlap", "most"), [(16, 0, 10**7), (1000, 300, 7), (150_000, 0, 10**7)])

@@ -1,4 +1,3 @@
-import csv
 import json
 import re
 import shlex
@@ -13,17 +12,9 @@ import pytest
 
 from doa_ntk import Calibration
 from doa_ntk import cli as commands
-from support import EXAMPLE, ROOT, cli, python, refused, succeeded
+from support import EXAMPLE, ROOT, cli, column, python, refused, rows, succeeded
 
 LINE = ("--array", "ula:6:0.0257", "--frequency", "3.5e9")
-
-
-def rows(result):
-    return list(csv.DictReader(succeeded(result).stdout.splitlines()))
-
-
-def column(table, name):
-    return [float(row[name]) for row in table]
 
 
 @pytest.fixture(scope="module")
@@ -115,6 +106,16 @@ def test_file_names_stay_text(scene):
         shutil.copy(f"scene.sigmf-{suffix}", f"=a,b.sigmf-{suffix}")
     table = rows(cli("estimate", scene.name, "=a,b.sigmf-meta", "--calibration", EXAMPLE))
     assert {row["file"] for row in table} == {scene.name, "./=a,b.sigmf-meta"}
+
+
+def test_a_slip_in_a_recording_names_its_channels(scene):
+    data = scene.with_suffix(".sigmf-data")
+    samples = np.fromfile(data, "<c8").reshape(-1, 6)
+    samples[:, [1, 4]] = np.roll(samples[:, [1, 4]], 237, 0)
+    samples.tofile(data)
+    result = cli("estimate", scene, "--calibration", EXAMPLE)
+    assert {(row["trusted"], row["status"]) for row in rows(result)} == {("false", "sample slip")}
+    assert "channel 1 is 237 samples late, channel 4 is 237 samples late" in result.stderr
 
 
 def fill(value, count=-1):

@@ -1,16 +1,21 @@
 """Every .grc is compiled by grcc and run, because grcc drops an unknown block and still succeeds."""
 
 import json
+import threading
 
 import pytest
 import yaml
 
+import doa_ntk
 from doa_ntk import Calibration
 from doa_ntk.estimators import METHODS
-from support import ROOT, execute, python, refused, succeeded
+from doa_ntk.simulation.scene import Transmitter
+from rehearsal import RIGS, calibration_of
+from support import ROOT, execute, python, refused, succeeded, until
 
 FLOWGRAPHS = sorted([*ROOT.glob("examples/*.grc"), *ROOT.glob("calibration_tools/*.grc")])
-LIVE = [path.stem for path in FLOWGRAPHS if path.parent.name == "examples"]
+LIVE = ["live_estimator", "live_ntk_prf"]
+RADIOS = {"live_pluto": "three plutos", "live_fmcomms5": "fmcomms5", "live_kraken": "kraken"}
 TWO = "source=55&source=118"
 
 
@@ -18,7 +23,7 @@ TWO = "source=55&source=118"
 def generated(tmp_path_factory):
     folder = tmp_path_factory.mktemp("generated")
     succeeded(execute("grcc", "-o", folder, *FLOWGRAPHS))
-    assert {path.stem for path in folder.glob("*.py")} == {*LIVE, "calibrate"}
+    assert {path.stem for path in folder.glob("*.py")} == {*LIVE, *RADIOS, "live_usrp", "calibrate"}
     return folder
 
 
@@ -65,6 +70,43 @@ def test_a_bearing_disappears_with_its_signal(drive):
         "needles": [],
         "readouts": ["–"],
     }
+
+
+@pytest.mark.parametrize("name", RADIOS)
+def test_the_flowgraphs_run_on_each_emulated_radio(drive, tmp_path, name):
+    rig = RIGS[RADIOS[name]]
+    calibration_of(RADIOS[name]).save(tmp_path / "lab.npz")
+    with rig.start(Transmitter(70, 20), boot=5) as emulator:
+        radio = ("--radio", rig.uri(emulator))
+        shown = drive(name, "trusted", *radio)
+        assert shown["needles"] == pytest.approx([70], abs=1)
+        assert "drops: " in shown["radio"]
+        sweep = ("--array", rig.array, "--frequency", rig.frequency_hz, "--angles", "70", "--output", "one.npz")
+        assert drive("calibrate", "sweep", *radio, *sweep)["asked"] == ["70°"]
+    point = Calibration.load(tmp_path / "one.npz")
+    assert doa_ntk.fit(tmp_path / "lab.npz").estimate(point.covariances).angles_deg[0, 0] == pytest.approx(70, abs=0.5)
+
+
+def test_the_window_says_that_the_radio_is_lost(drive, tmp_path):
+    rig = RIGS["kraken"]
+    calibration_of("kraken").save(tmp_path / "lab.npz")
+    with rig.start(Transmitter(70, 20)) as emulator:
+
+        def unplug():
+            until(lambda: (tmp_path / "shown").exists())
+            emulator.close()
+
+        threading.Thread(target=unplug, daemon=True).start()
+        shown = drive("live_kraken", "lost", "--radio", rig.uri(emulator))
+    assert "radio lost" in shown["radio"]
+    assert shown["needles"] == []
+
+
+def test_the_usrp_example_with_a_stand_in_for_uhd(drive, tmp_path):
+    """UHD itself is not run: there is no emulator of its protocol."""
+    calibration_of("fmcomms5").save(tmp_path / "lab.npz")
+    shown = drive("live_usrp", "usrp", "--switch", "sh -c 'echo $0 > switch'")
+    assert shown["needles"] == pytest.approx([70], abs=1)
 
 
 def test_an_error_closes_the_window_with_a_failing_status(generated, screen):

@@ -20,6 +20,7 @@ def calibration(source: blocks.CoherentSource, recorder: blocks.CalibrationRecor
     flowgraph = _front_end("Calibration", source, covariance)
     flowgraph.connect(covariance, recorder)
     flowgraph.msg_connect(recorder, "radio", source, "command")
+    flowgraph.msg_connect(source, "status", recorder, "status")
     return flowgraph
 
 
@@ -40,7 +41,7 @@ def live(
             flowgraph.msg_connect(estimator, port, display, port)
         flowgraph.msg_connect(display, "command", estimator, "command")
         flowgraph.msg_connect(estimator, "radio", source, "command")
-        flowgraph.msg_connect(source, "truth", display, "truth")
+        flowgraph.msg_connect(source, "status", display, "status")
         if baseline:
             flowgraph.msg_connect(baseline, "bearings", display, "baseline")
     return flowgraph

@@ -1,5 +1,6 @@
 """The GNU Radio blocks, thin adapters over the rest. docs/blocks.md describes their tags and messages."""
 
+from .align import Align
 from .covariance import Covariance
 from .display import Display
 from .estimator import Estimator
@@ -9,6 +10,7 @@ from .recorder import CalibrationRecorder
 from .source import CoherentSource
 
 __all__ = [
+    "Align",
     "CalibrationRecorder",
     "CoherentSource",
     "Covariance",

@@ -104,7 +104,7 @@ class BearingBlock(Block):
                 self._pending, self._bearings_due = [], time.monotonic() + _BEARINGS_PERIOD_S
         if time.monotonic() >= self._view_due and self.heard("view"):
             view = messages.view(self.estimator, self.covariances(items)[-1], found[-1], facts["snapshots"][-1])
-            self.send("view", view | {"notice": self.notice})
+            self.send("view", view | {"notice": self.notice, "slip": self._facts.slip})
             self._view_due = time.monotonic() + _VIEW_PERIOD_S
         self.consume_each(size)
         return size

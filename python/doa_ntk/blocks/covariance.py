@@ -1,17 +1,15 @@
 """Covariance: M sample streams in, one matrix a frame out."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 from gnuradio import gr
 from numpy.typing import NDArray
 
-from ..array import check_frequency
-from ..errors import number
-from ..framing import Framer, Stretch
+from ..framing import Framer
 from .base import Block, vector
-from .tags import next_stretch, write_facts
+from .samples import sample_ports
+from .tags import StretchReader, write_facts
 
 
 class Covariance(Block):
@@ -21,13 +19,15 @@ class Covariance(Block):
         ``channels`` complex streams. No frame spans a change of ``rx_freq`` or ``rx_rate``, or a jump of ``rx_time``.
 
     Outputs:
-        A row-major vector of M*M complex numbers a frame, tagged with its time, snapshots, frequency and clipping.
+        A row-major vector of M*M complex numbers a frame, tagged with its time, snapshots, frequency and any fault:
+        clipping, or a slip between channels.
 
     Args:
         snapshots: samples in a frame.
         overlap: samples that a frame shares with the next.
         average: frames whose samples are pooled in each output.
         sample_rate_hz, frequency_hz: for a source that does not tag them.
+        interleaved: one input, a vector a sample.
     """
 
     def __init__(
@@ -38,42 +38,30 @@ class Covariance(Block):
         average: int = 1,
         sample_rate_hz: float | None = None,
         frequency_hz: float | None = None,
+        interleaved: bool = False,
     ) -> None:
         framer = Framer(channels, snapshots, overlap, average)
         channels = framer.accumulator.channels
-        super().__init__("Covariance", [np.complex64] * channels, [vector(channels**2)])
+        super().__init__("Covariance", sample_ports(channels, interleaved), [vector(channels**2)])
         self.set_tag_propagation_policy(gr.TPP_DONT)
-        self.channels, self._framer = channels, framer
-        untagged = Stretch(
-            sample_rate_hz=number("the sample rate in Hz", sample_rate_hz, 1e-3) if sample_rate_hz else math.nan,
-            frequency_hz=check_frequency(frequency_hz) if frequency_hz else math.nan,
-        )
-        self._began = 0
-        framer.begin(untagged)
+        self.channels, self._framer, self._interleaved = channels, framer, interleaved
+        self._reader = StretchReader(0, sample_rate_hz, frequency_hz)
         framer.push(np.zeros((channels, 1), np.complex64))  # compile now, not while samples queue up
 
     def begin(self) -> None:
-        self._began = self.nitems_read(0)
-        self._framer.begin(self._framer.stretch)
+        self._framer.begin(self._reader.stretch)
 
     def forecast(self, outputs: int, inputs: int) -> list[int]:
         return [1] * inputs  # partial frames are kept here, so a frame may be longer than any buffer
 
     def process(self, inputs: Sequence[NDArray], outputs: Sequence[NDArray]) -> int:
-        framer, read = self._framer, self.nitems_read(0)
-        size = min(len(stream) for stream in inputs)
-        tags = self.get_tags_in_window(0, 0, size)
-        for offset in sorted({tag.offset for tag in tags}):
-            stretch = next_stretch(framer.stretch, offset - self._began, [tag for tag in tags if tag.offset == offset])
-            if stretch and offset > read:
-                size = offset - read
-                break
-            if stretch:
-                framer.begin(stretch)
-                self._began = read
-        out = outputs[0].reshape(-1, self.channels, self.channels)
-        _, facts, consumed = framer.push([stream[:size] for stream in inputs], out)
+        framer = self._framer
+        size, began = self._reader.advance(self, min(len(stream) for stream in inputs))
+        if began:
+            framer.begin(self._reader.stretch)
+        streams = inputs[0][:size].T if self._interleaved else [stream[:size] for stream in inputs]
+        _, facts, consumed = framer.push(streams, outputs[0].reshape(-1, self.channels, self.channels))
         if len(facts):
-            write_facts(self, facts, framer.period_s, framer.stretch.settings)
+            write_facts(self, facts, framer.period_s, framer.stretch.settings, framer.slip)
         self.consume_each(consumed)
         return len(facts)

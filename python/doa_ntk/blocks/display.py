@@ -4,7 +4,7 @@ from typing import Any
 
 from ..display.state import LiveState
 from .base import Block, Message
-from .messages import read_bearings
+from .messages import read_bearings, read_health
 
 
 class Display(Block):
@@ -12,7 +12,7 @@ class Display(Block):
 
     Inputs:
         ``bearings``, ``view``: from an estimator.
-        ``truth``: optional, from the simulator.
+        ``status``: optional, from the Coherent Source or Align.
         ``baseline``: optional ``bearings`` of a second estimator, to compare with.
 
     Outputs:
@@ -29,13 +29,17 @@ class Display(Block):
         self.state = state
         self.listen("bearings", self._bearings)
         self.listen("baseline", lambda message: state.add_baseline(read_bearings(message).found))
-        self.listen("truth", lambda message: state.add_truth(message["angles_deg"]))
+        self.listen("status", self._status)
         self.listen("view", state.set_view)
         self.offer("command")
 
     def _bearings(self, message: Message) -> None:
         _, found, identities = read_bearings(message)
         self.state.add_bearings(found, identities, message["period_s"])
+
+    def _status(self, message: Message) -> None:
+        self.state.health = read_health(message)
+        self.state.add_truth(message.get("truth_deg", ()))
 
     def qwidget(self) -> Any:
         """The window, or a widget to embed."""

@@ -1,4 +1,4 @@
-"""The contents of the ``bearings`` and ``view`` messages. docs/blocks.md lists their keys."""
+"""The contents of the ``bearings``, ``view`` and ``status`` messages. docs/blocks.md lists their keys."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -10,6 +10,7 @@ from ..bearings import Bearings
 from ..dsp.covariance import levels_db
 from ..estimators.base import Estimator
 from ..estimators.line import UniformLine
+from ..radios.base import Health
 
 _TABLES = ("angles_deg", "sigma_deg", "snr_db")
 _SPECTRUM_POINTS = 361
@@ -44,6 +45,10 @@ def read_bearings(message: dict[str, Any]) -> Batch:
     angles, sigma, snr = (message[name].reshape(shape) for name in _TABLES)
     found = Bearings(angles, sigma, snr, message["count"], message["status_code"])
     return Batch(message["time_s"], found, message["track"].reshape(shape) if "track" in message else None)
+
+
+def read_health(message: dict[str, Any]) -> Health:
+    return Health(*(message[key] for key in Health._fields))
 
 
 def view(estimator: Estimator, covariance: NDArray, found: Bearings, snapshots: float) -> dict[str, Any]:

@@ -12,9 +12,11 @@ from ..array import Array
 from ..dsp.covariance import MAX_SNAPSHOTS, MIN_SNAPSHOTS, levels_db
 from ..errors import InputError, whole
 from ..files import PathLike
+from ..radios.base import Health
 from ..sweep import CAPTURE_SNAPSHOTS, Capture, Progress, Sweep, describe
 from .base import WORK_DONE, Block, Message, vector
 from .capture import Capturing
+from .messages import read_health
 from .tags import FactsReader
 
 
@@ -24,6 +26,7 @@ class CalibrationRecorder(Block):
     Inputs:
         Covariances.
         ``command``: ``capture`` takes the next planned angle, or the angle that it gives.
+        ``status``: optional, from the Coherent Source or Align, for the window.
 
     Outputs:
         ``radio``: for the Coherent Source's ``command``, so that no stale sample enters a point and the simulator moves
@@ -58,16 +61,18 @@ class CalibrationRecorder(Block):
         self._capturing: Capturing | None = None
         self._requests: queue.SimpleQueue[float | None] = queue.SimpleQueue()
         self.progress = sweep.progress("")  #: replaced whole, so any thread may read it
+        self._health: Health | None = None
         self.levels_db = np.full(self.channels, np.nan)
         Capture(0.0, np.eye(self.channels, dtype=complex), 1000).objection()  # compile now
         self.listen("command", self._command)
+        self.listen("status", lambda message: setattr(self, "_health", read_health(message)))
         self.offer("radio")
 
     def qwidget(self) -> Any:
         """The window that guides the sweep."""
         from ..display.sweep_window import SweepWindow
 
-        return SweepWindow(self.sweep, lambda: (self.progress, self.levels_db), self.capture)
+        return SweepWindow(self.sweep, lambda: (self.progress, self.levels_db, self._health), self.capture)
 
     def capture(self, angle_deg: float | None = None) -> None:
         """Take a point at this angle, or at the next planned one. A request during a capture is ignored."""

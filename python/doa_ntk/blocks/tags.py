@@ -11,24 +11,27 @@ import numpy as np
 import pmt
 from numpy.typing import NDArray
 
+from ..array import check_frequency
+from ..errors import number
 from ..framing import FACTS, NO_MARK, Stretch
 
 RX_TIME, RX_RATE, RX_FREQ, RADIO, FRAME = map(pmt.intern, ("rx_time", "rx_rate", "rx_freq", "doa_radio", "doa_frame"))
+_RADIO_KEYS = ("mark", "settings", "bandwidth")
 _TIME_SLACK_S = 1e-6  # Unix time in a float is this coarse
 
 
 def stretch_tags(stretch: Stretch) -> list[tuple[Any, Any]]:
     """Keys and values for a stretch's first sample. The first three are the ones that UHD sends."""
-    seconds, fraction = divmod(stretch.time_s, 1)
+    seconds, fraction = divmod(max(stretch.time_s, 0), 1)
     tags = [
         (RX_TIME, pmt.make_tuple(pmt.from_uint64(int(seconds)), pmt.from_double(fraction))),
         (RX_RATE, pmt.from_double(stretch.sample_rate_hz)),
-        (RADIO, pmt.to_pmt({"fault": int(stretch.fault), "mark": stretch.mark, "settings": stretch.settings})),
+        (RADIO, pmt.to_pmt({"fault": int(stretch.fault)} | {key: getattr(stretch, key) for key in _RADIO_KEYS})),
     ]
     return tags + [(RX_FREQ, pmt.from_double(stretch.frequency_hz))] * math.isfinite(stretch.frequency_hz)
 
 
-def next_stretch(current: Stretch, elapsed: int, tags: Iterable[Any]) -> Stretch | None:
+def _next_stretch(current: Stretch, elapsed: int, tags: Iterable[Any]) -> Stretch | None:
     """The stretch that these tags begin, ``elapsed`` samples into the current one; None if they only confirm it."""
     period_s = 0.0 if math.isnan(current.sample_rate_hz) else 1 / current.sample_rate_hz
     stretch, broken = current._replace(time_s=current.time_s + elapsed * period_s), False
@@ -48,12 +51,42 @@ def next_stretch(current: Stretch, elapsed: int, tags: Iterable[Any]) -> Stretch
     return stretch if broken else None
 
 
-def write_facts(block: Any, facts: NDArray, period_s: float, settings: str) -> None:
+class StretchReader:
+    """Follows the stretches on one input. The rate and frequency stand in until tags give them."""
+
+    def __init__(self, port: int, sample_rate_hz: float | None, frequency_hz: float | None) -> None:
+        self._port, self._began = port, 0
+        self.stretch = Stretch(
+            sample_rate_hz=number("the sample rate in Hz", sample_rate_hz, 1e-3) if sample_rate_hz else math.nan,
+            frequency_hz=check_frequency(frequency_hz) if frequency_hz else math.nan,
+        )
+
+    def advance(self, block: Any, size: int) -> tuple[int, bool]:
+        """How many of the next ``size`` samples are of one stretch, and whether that stretch begins with them."""
+        read, began = block.nitems_read(self._port), False
+        tags = block.get_tags_in_window(self._port, 0, size)
+        for offset in sorted({tag.offset for tag in tags}):
+            stretch = _next_stretch(self.stretch, offset - self._began, [tag for tag in tags if tag.offset == offset])
+            if stretch and offset > read:
+                return offset - read, began
+            if stretch:
+                self.stretch, self._began, began = stretch, read, True
+        return size, began
+
+    def now(self, block: Any) -> Stretch:
+        """The stretch, with the time of the next sample."""
+        elapsed_s = (block.nitems_read(self._port) - self._began) / self.stretch.sample_rate_hz
+        return self.stretch._replace(time_s=self.stretch.time_s + elapsed_s)
+
+
+def write_facts(block: Any, facts: NDArray, period_s: float, settings: str, slip: str) -> None:
     """Tag the frames that ``block`` is about to produce, which are all of one stretch."""
     for index in (0, *(np.flatnonzero(np.diff(facts["fault"])) + 1).tolist()):
         numbers = [*facts[index].item(), period_s]
         values = pmt.init_f64vector(len(numbers), numbers)
-        block.add_item_tag(0, block.nitems_written(0) + index, FRAME, pmt.cons(pmt.intern(settings), values))
+        block.add_item_tag(
+            0, block.nitems_written(0) + index, FRAME, pmt.make_tuple(values, pmt.intern(settings), pmt.intern(slip))
+        )
 
 
 class FactsReader:
@@ -61,7 +94,7 @@ class FactsReader:
 
     def __init__(self, snapshots: float) -> None:
         self._values = [math.nan, snapshots, snapshots, math.nan, 0, NO_MARK, 0.0]
-        self._offset, self.settings = 0, "{}"
+        self._offset, self.settings, self.slip = 0, "{}", ""
 
     @property
     def period_s(self) -> float:
@@ -79,7 +112,7 @@ class FactsReader:
             if not math.isnan(time_s):
                 run["time_s"] = time_s + np.arange(start - self._offset, end - self._offset) * period_s
             if tag is not None:
-                self._values, self._offset = list(pmt.f64vector_elements(pmt.cdr(tag.value))), end
-                self.settings = pmt.symbol_to_string(pmt.car(tag.value))
+                self._values, self._offset = list(pmt.f64vector_elements(pmt.tuple_ref(tag.value, 0))), end
+                self.settings, self.slip = (pmt.symbol_to_string(pmt.tuple_ref(tag.value, i)) for i in (1, 2))
             start = end
         return facts

@@ -10,7 +10,18 @@ from importlib import import_module
 from .. import __version__
 from ..errors import InputError
 
-COMMANDS = ("demo", "calibrate", "live", "estimate", "realign", "simulate", "companion", "doctor")
+COMMANDS = (
+    "demo",
+    "calibrate",
+    "live",
+    "estimate",
+    "realign",
+    "simulate",
+    "emulate",
+    "reference",
+    "companion",
+    "doctor",
+)
 _EXAMPLES = """examples:
   doa-ntk demo
   doa-ntk calibrate --radio sim: --array ula:6:0.0257 --frequency 3.5e9 -o lab.npz

@@ -7,6 +7,7 @@ examples:
   doa-ntk calibrate --radio sim: --array ula:6:0.0257 --frequency 3.5e9 -o lab.npz
   doa-ntk calibrate --radio sim: --array uca:5:0.24 --frequency 433.92e6 --angles 0:345:15 -o roof.npz --headless
   doa-ntk calibrate --radio sim: --array ula:4:0.06 --frequency 2.4e9 --angles=-60:60:10 -o sector.npz
+  doa-ntk calibrate --radio kraken://192.168.1.20 --array uca:5:0.24 --frequency 433.92e6 --gain 20 -o roof.npz
 """
 
 from __future__ import annotations
@@ -44,7 +45,9 @@ def run(args: Namespace) -> int:
     if scheme(args.radio) == "file":
         raise InputError("a sweep needs a live radio, not a recording")
     automatic = scheme(args.radio) == "sim" and not windowed
-    source = CoherentSource(args.radio, array.channels, array, args.frequency, args.sample_rate, pace=not automatic)
+    source = CoherentSource(
+        args.radio, array.channels, array, args.frequency, args.sample_rate, not automatic, gain_db=args.gain
+    )
     settings = {"angles": args.angles, "snapshots": args.snapshots, "overwrite": args.overwrite}
     return 0 if sweep(source, windowed, path=args.output, array=array, automatic=automatic, **settings) else 1
 

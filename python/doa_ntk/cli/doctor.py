@@ -1,21 +1,26 @@
-"""Check this installation, and say how to mend what is wrong.
+"""Check this installation or a rig, and say how to mend what is wrong.
+
+With --radio it checks the rig alone: channels, levels, clipping, coherence, drift and sustained rate.
 
 examples:
   doa-ntk doctor
   doa-ntk doctor --calibration lab.npz
+  doa-ntk doctor --radio kraken://192.168.1.20
+  doa-ntk doctor --radio 'pluto://192.168.2.1,192.168.3.1,192.168.4.1?reference=internal' --frequency 3.5e9
 """
 
 import subprocess
 import sys
 import tempfile
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
 from .. import __version__
-from ..errors import InputError
+from ..errors import InputError, number
 from ..resources import SHARE
+from . import options
 from .companion import find_tool
 from .running import has_screen
 
@@ -28,9 +33,33 @@ _LAUNCHER_ADVICE = "Start it with: doa-ntk companion"
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--calibration", metavar="FILE", help="also check this calibration")
+    options.add_radio(parser, required=False)
+    parser.add_argument("--frequency", type=float, metavar="HZ", help="to check the radio at")
+    parser.add_argument("--channels", type=int, metavar="N", help="of a Kraken that does not have 5")
+    parser.add_argument("--seconds", type=float, default=5, metavar="N", help="to listen for (5)")
 
 
 def run(args: Namespace) -> int:
+    failed = False
+    for name, well, found in _rig(args) if args.radio else _installation(args):
+        print(f"{'ok  ' if well else 'FAIL'}  {name}: {found}", flush=True)
+        failed |= not well
+    return int(failed)
+
+
+def _rig(args: Namespace) -> Iterator[tuple[str, bool, str]]:
+    from ..radios import make_radio
+    from ..radios.base import Request
+    from ..rig_check import check_rig
+
+    seconds = number("--seconds", args.seconds, 0.1, 3600)
+    radio = make_radio(args.radio, Request(args.channels, None, args.frequency, args.sample_rate, False, args.gain))
+    with options.progress("Listening", seconds, "s", unit_scale=True) as bar:
+        findings = list(check_rig(radio, seconds, bar.update))
+    yield from findings
+
+
+def _installation(args: Namespace) -> Iterator[tuple[str, bool, str]]:
     checks: dict[str, Callable[[], str]] = {
         "gr-doa_ntk": lambda: f"{__version__} on Python {sys.version.split()[0]} ({sys.executable})",
         **{name: partial(_library, name) for name in ("numpy", "numba", "PyNEC", "sigmf", "threadpoolctl", "tqdm")},
@@ -40,14 +69,11 @@ def run(args: Namespace) -> int:
     }
     if args.calibration:
         checks["calibration"] = partial(_calibration, args.calibration)
-    failed = 0
     for name, check in checks.items():
         try:
-            print(f"ok    {name}: {check()}", flush=True)
+            yield name, True, check()
         except InputError as error:
-            print(f"FAIL  {name}: {error}", flush=True)
-            failed += 1
-    return int(failed > 0)
+            yield name, False, str(error)
 
 
 def _python(code: str, advice: str, python: str = sys.executable) -> str:

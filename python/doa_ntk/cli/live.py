@@ -50,7 +50,9 @@ def run(args: Namespace) -> int:
     )
     model, pace = estimator.estimator.model, windowed or scheme(args.radio) != "file"
     frequency_hz = args.frequency or model.frequency_hz
-    source = blocks.CoherentSource(args.radio, None, model.array, frequency_hz, args.sample_rate, pace, args.seconds)
+    source = blocks.CoherentSource(
+        args.radio, None, model.array, frequency_hz, args.sample_rate, pace, args.seconds, args.gain
+    )
     estimator.estimator.check_channels(source.channels, args.radio)
     covariance = blocks.Covariance(source.channels, args.snapshots, args.overlap, args.average)
     display = blocks.Display() if windowed else None
@@ -60,6 +62,6 @@ def run(args: Namespace) -> int:
     else:
         log.start()
         run_flowgraph(flowgraph)
-        options.say(log.summary())
+        options.say(log.summary() + (f"; drops: {source.radio.health.drops_text}" if source.radio.live else ""))
         log.check(args.radio)
     return 0

@@ -8,14 +8,25 @@ from ..errors import InputError
 from ..estimators import DEFAULT_METHOD, METHODS
 
 ARRAY_HELP = "ula:COUNT:SPACING_M, uca:COUNT:RADIUS_M or xy:X,Y:X,Y:..."
+_RADIO_HELP = "sim:, kraken://HOST, kraken2://HOST, pluto://HOST,...?reference=..., fmcomms5://..., or a SigMF file"
 
 
-def add_radio(parser: ArgumentParser) -> None:
-    parser.add_argument("--radio", required=True, metavar="URI", help="sim: for the simulator, or a SigMF recording")
+def add_radio(parser: ArgumentParser, required: bool = True) -> None:
+    parser.add_argument("--radio", required=required, metavar="URI", help=_RADIO_HELP)
     add_sample_rate(parser, "the radio's own")
+    parser.add_argument("--gain", type=float, metavar="DB", help="default: 40 on a Pluto; a Kraken keeps its own")
 
 
-def add_sample_rate(parser: ArgumentParser, default: str) -> None:
+def add_scene(parser: ArgumentParser) -> None:
+    parser.add_argument("--source", action="append", default=[], metavar="SPEC", help="repeatable; none for silence")
+    parser.add_argument("--array", metavar="SPEC", help=ARRAY_HELP)
+    parser.add_argument("--frequency", type=float, metavar="HZ")
+    parser.add_argument("--tolerance", type=float, default=0, metavar="X", help="build errors: 0 none, 1 a workshop's")
+    parser.add_argument("--scatterers", type=int, default=0, metavar="N", help="stray rods near the array")
+    parser.add_argument("--seed", type=int, default=0, metavar="N", help="chooses the errors and the rods")
+
+
+def add_sample_rate(parser: Any, default: str) -> None:
     parser.add_argument("--sample-rate", type=float, metavar="HZ", help=f"default: {default}")
 
 

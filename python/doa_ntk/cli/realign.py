@@ -47,7 +47,7 @@ def run(args: Namespace) -> int:
         raise InputError("a recording holds one angle: give the second one's with --check-radio")
     calibration = Calibration.load(args.calibration)
     estimator = fit(calibration)
-    request = Request(None, calibration.array, estimator.model.frequency_hz, args.sample_rate, pace=False)
+    request = Request(None, calibration.array, estimator.model.frequency_hz, args.sample_rate, False, args.gain)
     with ExitStack() as stack:
         radios = {uri: stack.enter_context(make_radio(uri, request)) for uri in (args.radio, args.check_radio) if uri}
         for uri, radio in radios.items():
@@ -72,7 +72,7 @@ def _capture(radio: Radio, uri: str, angle_deg: float) -> Capture:
     from ..sweep import Averager
 
     averager, framer = Averager(angle_deg), Framer(radio.channels, 1000)
-    if scheme(uri) not in ("file", "sim") and not options.wait_for_enter(angle_deg):
+    if radio.live and not options.wait_for_enter(angle_deg):
         raise InputError("the input ended before the transmitter was in place")
     if scheme(uri) != "file":
         radio.expect(angle_deg)

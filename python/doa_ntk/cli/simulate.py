@@ -21,17 +21,10 @@ _BUILD = ("tolerance", "scatterers", "seed", "boot")
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--source", action="append", default=[], metavar="SPEC", help="repeatable; none for noise alone"
-    )
+    options.add_scene(parser)
     parser.add_argument("--seconds", type=float, default=1.0, metavar="N", help="default: 1")
-    parser.add_argument("--array", metavar="SPEC", help=options.ARRAY_HELP)
-    parser.add_argument("--frequency", type=float, metavar="HZ")
     options.add_sample_rate(parser, "200e3")
-    parser.add_argument("--tolerance", type=float, default=0, metavar="X", help="build errors: 0 none, 1 a workshop's")
-    parser.add_argument("--scatterers", type=int, default=0, metavar="N", help="stray rods near the array")
     parser.add_argument("--receivers", action="store_true", help="give each receiver a gain and phase error")
-    parser.add_argument("--seed", type=int, default=0, metavar="N", help="chooses the errors, the rods and the noise")
     parser.add_argument("--boot", type=int, default=0, metavar="N", help="power cycles: each has new receiver phases")
     options.add_output(parser, "recording")
 

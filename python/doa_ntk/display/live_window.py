@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from PyQt5 import QtWidgets
+from PyQt5 import QtCore, QtWidgets
 
 from ..angles import wrap
 from ..bearings import Status
@@ -34,6 +34,8 @@ class LiveWindow(theme.Window):
         self.status, self._advice, self._setup = theme.Label(20, True), theme.Label(13), theme.Label(13)
         self._note, self.notice = theme.Label(12, wrap=True), theme.Label(13, wrap=True)
         self._advice.setSizePolicy(QtWidgets.QSizePolicy.Ignored, QtWidgets.QSizePolicy.Fixed)
+        self.radio = theme.RadioLabel()
+        self.radio.setAlignment(QtCore.Qt.AlignRight | QtCore.Qt.AlignVCenter)
         self.known_angle = theme.angle_box()
         self.known_angle.setValue(90)
         self.realign = QtWidgets.QPushButton("Realign", toolTip="Restore the calibration after a power cycle")
@@ -52,7 +54,17 @@ class LiveWindow(theme.Window):
             (left, ((self.dial, 1), (self._note, 0))),
             (right, ((self.readouts, 0), (self.history, 1))),
             (small, ((self.spectrum, 4), (self.roots, 2), (self.levels, 3))),
-            (bottom, ((prompt, 0), (self.known_angle, 0), (self.realign, 0), (self.check, 0), (self.notice, 1))),
+            (
+                bottom,
+                (
+                    (prompt, 0),
+                    (self.known_angle, 0),
+                    (self.realign, 0),
+                    (self.check, 0),
+                    (self.notice, 1),
+                    (self.radio, 1),
+                ),
+            ),
         ):
             layout.setSpacing(8)
             for widget, stretch in items:
@@ -128,14 +140,20 @@ class LiveWindow(theme.Window):
     def _say_status(self, shown: Shown) -> None:
         count = f"{len(shown.needles)} source{'s' * (len(shown.needles) != 1)}"
         if shown.status is None:
-            self.status.say("No data", theme.DIM)
+            self.status.say("No data", theme.WARNING)
         elif shown.status == Status.OK:
             self.status.say(f"{count}, trusted", theme.GOOD)
         elif shown.status == Status.NO_SIGNAL:
             self.status.say("No signal", theme.DIM)
         else:
             self.status.say(f"{count}, not trusted: {shown.status.label}", theme.WARNING)
-        self._advice.say("Waiting for frames." if shown.status is None else shown.status.advice, theme.DIM)
+        health, view = self._state.health, self._state.view
+        if shown.status is None:
+            advice = health.state if health and not health.well else "Waiting for frames."
+        else:
+            advice = view["slip"] if view and view["slip"] and shown.status == Status.SLIP else shown.status.advice
+        self._advice.say(advice[:1].upper() + advice[1:], theme.DIM)
+        self.radio.display(health)
 
     def _adopt(self, view: dict[str, Any]) -> None:
         """Take on the array and the calibration that the view describes."""

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ..bearings import Bearings, Status
 from ..errors import number
+from ..radios.base import Health
 
 HOLD_S = 0.5  # long enough to see a burst, and to bridge the gaps in a fading signal
 
@@ -51,6 +52,7 @@ class LiveState:
         self.history_s, self.baseline_name, self.clock = number("history_s", history_s, 1, 86400), baseline_name, clock
         self._signal, self._quiet = _Fading(clock, None), _Fading(clock, Shown())
         self._truth, self._baseline = _Fading(clock, ()), _Fading(clock, ())
+        self.health: Health | None = None
         self.view: dict[str, Any] | None = None
 
     def add_bearings(self, found: Bearings, identities: NDArray | None, period_s: float) -> None:
@@ -71,9 +73,9 @@ class LiveState:
         if frame is not None:
             self._baseline.set(tuple(found.angles_deg[frame, : found.count[frame]].tolist()))
 
-    def add_truth(self, angles_deg: NDArray) -> None:
+    def add_truth(self, angles_deg: Sequence[float]) -> None:
         if len(angles_deg):
-            self._truth.set(tuple(angles_deg.tolist()))
+            self._truth.set(tuple(map(float, angles_deg)))
 
     def set_view(self, view: dict[str, Any]) -> None:
         self.view = view

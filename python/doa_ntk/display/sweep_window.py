@@ -5,6 +5,7 @@ from collections.abc import Callable
 from numpy.typing import NDArray
 from PyQt5 import QtWidgets
 
+from ..radios.base import Health
 from ..sweep import Progress, Sweep
 from . import theme
 from .dial import Dial, Face, Mark, Pointer, pairs
@@ -12,10 +13,13 @@ from .plots import Levels
 
 
 class SweepWindow(theme.Window):
-    """``poll`` gives the progress and the channel levels; ``capture`` takes a point at an angle."""
+    """``poll`` gives the progress, the levels and the radio's health; ``capture`` takes a point at an angle."""
 
     def __init__(
-        self, sweep: Sweep, poll: Callable[[], tuple[Progress, NDArray]], capture: Callable[[float], None]
+        self,
+        sweep: Sweep,
+        poll: Callable[[], tuple[Progress, NDArray, Health | None]],
+        capture: Callable[[float], None],
     ) -> None:
         super().__init__("gr-doa_ntk: calibration", 100)
         self._poll = poll
@@ -28,7 +32,7 @@ class SweepWindow(theme.Window):
         where.say(f"Each point is saved at once to {sweep.path}", theme.DIM)
         other.say("To retake a point or add one, type its angle:", theme.DIM)
         self.message.setMinimumHeight(56)
-        self.angle = theme.angle_box()
+        self.angle, self.radio = theme.angle_box(), theme.RadioLabel()
         self.button = QtWidgets.QPushButton("Capture", objectName="main", font=theme.font(22, True), minimumHeight=56)
         self.button.clicked.connect(lambda: capture(self._chosen_deg()))
         QtWidgets.QShortcut("Return", self, self.button.click, autoRepeat=False)
@@ -40,6 +44,7 @@ class SweepWindow(theme.Window):
             column.addWidget(widget)
         column.addLayout(row)
         column.addWidget(self.levels, 1)
+        column.addWidget(self.radio)
         column.addWidget(where)
         layout = QtWidgets.QHBoxLayout(self)
         layout.addWidget(self.dial, 1)
@@ -49,7 +54,8 @@ class SweepWindow(theme.Window):
         self.button.setFocus()
 
     def refresh(self) -> None:
-        progress, levels_db = self._poll()
+        progress, levels_db, health = self._poll()
+        self.radio.display(health)
         if progress.captured_deg is not self._captured and not progress.refused:
             self._captured = progress.captured_deg
             if progress.remaining_deg:

@@ -5,6 +5,7 @@ from typing import Any
 from PyQt5 import QtCore, QtGui, QtWidgets
 
 from ..errors import InputError
+from ..radios.base import Health
 
 BACKGROUND, PANEL, GRID = "#10141a", "#181e27", "#2c3542"
 TEXT, DIM = "#e8edf4", "#8d99aa"
@@ -79,6 +80,14 @@ class Label(QtWidgets.QLabel):
         if colour_name != self._colour:
             self._colour = colour_name
             self.setStyleSheet(f"color: {colour_name};")
+
+
+class RadioLabel(Label):
+    def __init__(self) -> None:
+        super().__init__(13, wrap=True)
+
+    def display(self, health: Health | None) -> None:
+        self.say(f"Radio: {health}" if health else "", DIM if health is None or health.well else WARNING)
 
 
 def angle_box() -> Any:

@@ -78,6 +78,11 @@ def covariances(samples: ArrayLike, snapshots: int = 1000, overlap: int = 0, ave
     return Accumulator(len(samples), snapshots, overlap, average).push(samples).covariances
 
 
+def clipped(samples: NDArray) -> bool:
+    """Whether (M, T) samples, fresh from their converters, clip."""
+    return bool(Accumulator(*samples.shape).push(samples).clipped[0])
+
+
 def levels_db(covariance: NDArray) -> NDArray:
     """Each channel's power in dB over full scale, (M,)."""
     return 10 * np.log10(np.maximum(np.diagonal(covariance).real, 1e-20).astype(float))

@@ -20,6 +20,9 @@ class Status(IntEnum):
     TOO_MANY_SOURCES = 13
     FEWER_SOURCES = 14
     METHOD_DISAGREES = 15
+    SLIP = 16
+    REFERENCE_OVERDUE = 17
+    PHASES_UNKNOWN = 18
 
     @property
     def label(self) -> str:
@@ -50,4 +53,7 @@ _TEXT = {
     Status.TOO_MANY_SOURCES: ("too many sources", "The band holds more signals than the array can tell apart."),
     Status.FEWER_SOURCES: ("fewer sources than asked for", "Let the estimator count the sources."),
     Status.METHOD_DISAGREES: ("method disagrees with the calibration", "Use ntk-ml, above all for close sources."),
+    Status.SLIP: ("sample slip", "Channels are out of step. Align them again."),
+    Status.REFERENCE_OVERDUE: ("reference check overdue", "The phases may have drifted. Check the reference."),
+    Status.PHASES_UNKNOWN: ("phases unknown", "They changed, with no reference to measure them. Restart and realign."),
 }

@@ -5,14 +5,13 @@ from __future__ import annotations
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import ThreadpoolController
 
 from ..angles import wrap
 from ..array import Array, check_frequency, line_axis_deg
+from ..blas import one_thread
 from ..calibration import Calibration
 from ..dsp.status import Status
 from ..dsp.subspace import principal_variance
@@ -85,7 +84,7 @@ class ArrayModel:
         if not heard.any():
             raise InputError("no point of the calibration holds a signal: was the transmitter on, and in the band?")
         points = Points(wrap(sweep.angles_deg, 0), found.vectors[:, 0], principal_variance(found), np.ones(len(sweep)))
-        with _blas().limit(limits=1):  # on matrices this small, more threads only fight the flowgraph for cores
+        with one_thread():
             response = Response(sweep.array.in_wavelengths(frequency_hz), points.take(heard), kernel_fn)
             used = np.flatnonzero(heard)[response.kept]
             coverage = Coverage.of(sweep.angles_deg[used], line_axis_deg(response.layout.positions_wl))
@@ -120,11 +119,6 @@ class ArrayModel:
     def holds_at(self, frequency_hz: NDArray) -> NDArray:
         """Whether the model is valid at each frequency. An unknown one, NaN, is taken to be right."""
         return ~(abs(frequency_hz / self.frequency_hz - 1) > FREQUENCY_TOLERANCE)
-
-
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController()
 
 
 def _at_frequency(calibration: Calibration, frequency_hz: float | None) -> NDArray:

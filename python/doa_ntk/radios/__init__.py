@@ -15,6 +15,10 @@ if TYPE_CHECKING:
 SCHEMES = {
     "sim": ("simulator", "Simulator"),
     "file": ("recording", "Recording"),
+    "pluto": ("ad9361", "Plutos"),
+    "fmcomms5": ("ad9361", "Fmcomms5"),
+    "kraken": ("kraken_v1", "KrakenV1"),
+    "kraken2": ("kraken_v2", "KrakenV2"),
 }
 
 

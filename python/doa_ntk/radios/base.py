@@ -23,6 +23,7 @@ class Request(NamedTuple):
     frequency_hz: float | None = None
     sample_rate_hz: float | None = None
     pace: bool = True  # whether a simulator or a recording keeps to real time
+    gain_db: float | None = None
 
 
 class Chunk(NamedTuple):
@@ -31,11 +32,26 @@ class Chunk(NamedTuple):
     truth_deg: Sequence[float] | None = None  # where the sources are, if the radio knows
 
 
+class Health(NamedTuple):
+    state: str = "streaming"
+    well: bool = True
+    drops: int | None = 0  # times that samples were lost; None where the protocol hides that
+
+    @property
+    def drops_text(self) -> str:
+        return "unknown" if self.drops is None else str(self.drops)
+
+    def __str__(self) -> str:
+        return f"{self.state}; drops: {self.drops_text}"
+
+
 class Radio(ABC):
     """A source of M coherent streams. It is made from the rest of its URI and a `Request`, then opened."""
 
     channels: int
     sample_rate_hz: float
+    live = False  #: whether it is hardware, whose time goes on without samples
+    health = Health()
 
     def open(self) -> None:  # noqa: B027
         """Start to stream."""
@@ -46,6 +62,9 @@ class Radio(ABC):
 
     def tune(self, frequency_hz: float) -> None:
         raise InputError(f"a {type(self).__name__.lower()} cannot be tuned")
+
+    def set_gain(self, gain_db: float) -> None:
+        raise InputError(f"a {type(self).__name__.lower()} has no gain to set")
 
     @abstractmethod
     def expect(self, angle_deg: float | None) -> None:

@@ -9,7 +9,7 @@ from ..array import SPEED_OF_LIGHT_M_S, Array, check_frequency
 from ..errors import whole
 from ..framing import Stretch
 from ..simulation.fullwave import PAPER_FREQUENCY_HZ, FullWaveArray
-from ..simulation.scene import DEFAULT_TRANSMITTERS, Scene, Transmitter, receiver_gains
+from ..simulation.scene import Scene, Transmitter, parse_transmitters, receiver_gains
 from .base import Chunk, Pacer, Radio, Request, chunk_size, query_options
 
 SAMPLE_RATE_HZ = 200e3
@@ -23,10 +23,7 @@ class Simulator(Radio):
     def __init__(self, address: str, request: Request) -> None:
         pairs = query_options(address.lstrip("/?"), _OPTIONS)
         options: dict[str, Any] = _OPTIONS | dict(pairs)
-        sources = [value for key, value in pairs if key == "source"]
-        self._transmitters = tuple(Transmitter.parse(text) for text in sources if text.lower() != "none")
-        if not sources:
-            self._transmitters = DEFAULT_TRANSMITTERS
+        self._transmitters = parse_transmitters([value for key, value in pairs if key == "source"])
         frequency_hz = check_frequency(PAPER_FREQUENCY_HZ if request.frequency_hz is None else request.frequency_hz)
         array = request.array or Array.ula(request.channels or 6, 0.3 * SPEED_OF_LIGHT_M_S / frequency_hz)
         seed, boot = whole("seed", options["seed"], 0), whole("boot", options["boot"], 0)

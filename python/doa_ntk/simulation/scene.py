@@ -65,12 +65,25 @@ class Transmitter:
         time_s = np.asarray(time_s)
         return self.angle_deg + self.rate_deg_s * time_s + self.swing_deg * np.sin(2 * np.pi * time_s / self.period_s)
 
+    def amplitudes(self, antennas: FullWaveArray, time_s: ArrayLike) -> NDArray:
+        """What each element receives at those times, over the noise, (..., M)."""
+        response = antennas.response(self.angle_at(time_s))
+        if self.echo_deg is not None:
+            response += 1j * 10 ** (self.echo_db / 20) * antennas.response(self.echo_deg)
+        return 10 ** (self.snr_db / 20) * response
+
     def sending(self, time_s: ArrayLike) -> NDArray:
         return np.asarray(time_s) % self.every_s < (self.burst_s or np.inf)
 
 
 #: What the simulator shows when it is given no sources.
 DEFAULT_TRANSMITTERS = (Transmitter(50, swing_deg=25, period_s=16), Transmitter(128, swing_deg=-24, period_s=23))
+
+
+def parse_transmitters(texts: Sequence[str]) -> tuple[Transmitter, ...]:
+    """A transmitter for each text but ``none``; the default ones if there is no text."""
+    whole("the number of sources", len(texts), 0, MAX_TRANSMITTERS)
+    return tuple(Transmitter.parse(text) for text in texts if text.lower() != "none") if texts else DEFAULT_TRANSMITTERS
 
 
 def receiver_gains(channels: int, seed: int, boot: int = 0) -> NDArray:
@@ -90,7 +103,6 @@ class Scene:
         gains: ArrayLike = 1.0,
         seed: int | Sequence[int] = 0,
     ) -> None:
-        whole("the number of sources", len(transmitters), 0, MAX_TRANSMITTERS)
         self.antennas, self.transmitters = antennas, tuple(transmitters)
         self.sample_rate_hz = number("the sample rate in Hz", sample_rate_hz, 1, 1e10)
         self.gains = np.broadcast_to(gains, antennas.array.channels)
@@ -115,16 +127,14 @@ class Scene:
         total = self._noise((len(self.gains), *times.shape))
         for source in self.transmitters:
             moving = source.rate_deg_s or source.swing_deg
-            response = self.antennas.response(source.angle_at(times[: None if moving else 1].mean(1)))
-            if source.echo_deg is not None:
-                response += 1j * 10 ** (source.echo_db / 20) * self.antennas.response(source.echo_deg)
+            amplitudes = source.amplitudes(self.antennas, times[: None if moving else 1].mean(1))
             if source.tone_hz is None:
                 signal = self._noise(times.shape)
             else:
                 signal = np.exp(2j * np.pi * source.tone_hz * times).astype(np.complex64)
             if source.burst_s:
                 signal *= source.sending(times)
-            total += (10 ** (source.snr_db / 20) * response.T).astype(np.complex64)[:, :, None] * signal
+            total += amplitudes.T.astype(np.complex64)[:, :, None] * signal
         self._sent += count
         return total.reshape(len(total), -1)[:, :count] * (NOISE_RMS * self.gains[:, None]).astype(np.complex64)
 

@@ -1,0 +1,56 @@
+"""Applying an alignment to samples, and taking an always-on reference out of them."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from .measure import Fit, inside
+
+REACH = 64  # samples either side of each output that the filter reads
+_FFT = 4096
+HOP = _FFT - 2 * REACH
+_EDGE = 0.46  # no filter can delay the band's very edge by a fraction, so it is cut off
+_TRANSITION = 0.02
+_ECHO_TAPS = 4  # either side, for the shape that the reference's path gives it
+
+
+class Correction:
+    """Delays, rotates and levels each channel so that the reference would be the same in all of them.
+
+    Attributes:
+        bandwidth: the share of output samples that are independent.
+    """
+
+    def __init__(self, found: Fit, notch: tuple[float, float] | None) -> None:
+        frequencies, taps = np.fft.fftfreq(_FFT), np.arange(-REACH, REACH + 1)
+        passed = abs(frequencies) < _EDGE
+        if notch:
+            for sign in (1, -1):  # a receiver's image of the reference must go too
+                passed &= ~inside((notch[0] - _TRANSITION, notch[1] + _TRANSITION), sign * frequencies)
+        scales = abs(found.gains).mean() / found.gains
+        wanted = passed * scales[:, None] * np.exp(2j * np.pi * np.outer(found.delays, frequencies))
+        self._response = np.fft.fft(np.fft.ifft(wanted)[:, taps] * np.kaiser(len(taps), 7), _FFT).astype(np.complex64)
+        power = abs(self._response[0]).astype(float) ** 2
+        self.bandwidth = round(float(power.mean() ** 2 / (power**2).mean()), 2)
+
+    def apply(self, block: NDArray) -> NDArray:
+        """Filter (M, hops * HOP + 2 * REACH) samples by overlap-save, into (M, hops * HOP)."""
+        spectrum = np.fft.fft(sliding_window_view(block, _FFT, 1)[:, ::HOP])
+        spectrum *= self._response[:, None]
+        return np.fft.ifft(spectrum)[:, :, 2 * REACH :].astype(np.complex64).reshape(len(block), -1)
+
+
+def cancel(block: NDArray, code: NDArray, start: int) -> None:
+    """Subtract from each channel its best fit by the cyclic ``code``, whose sample ``start`` begins the block."""
+    stretch = np.take(code, np.arange(start - _ECHO_TAPS, start + block.shape[1] + _ECHO_TAPS), mode="wrap")
+    copies = sliding_window_view(stretch, block.shape[1])
+    copies = np.vstack([copies, copies[_ECHO_TAPS].conj()])  # with the receiver's image of it
+    adjoint = copies.conj().T
+    weights = np.linalg.solve((copies @ adjoint).T.astype(complex), (block @ adjoint).T)
+    block -= weights.T.astype(np.complex64) @ copies
+
+
+def remove_dc(block: NDArray) -> NDArray:
+    """A receiver's offset would count as a source."""
+    block -= block.mean(1, keepdims=True)
+    return block

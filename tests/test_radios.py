@@ -1,0 +1,261 @@
+"""The real client libraries against the emulators."""
+
+import contextlib
+import signal
+import socket
+import struct
+import subprocess
+import sys
+import time
+from functools import partial
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from doa_ntk import InputError
+from doa_ntk.alignment.reference import code
+from doa_ntk.radios import heimdall, make_radio
+from doa_ntk.radios.base import Request
+from doa_ntk.simulation.emulators.iiod import PlutoEmulator
+from doa_ntk.simulation.scene import Transmitter
+from rehearsal import RIGS, Listener, calibration_of
+from support import cli, column, refused, rms, rows, succeeded, until
+
+PLUTOS, KRAKEN = RIGS["three plutos"], RIGS["kraken"]
+
+
+@pytest.mark.parametrize("name", RIGS)
+def test_yesterdays_calibration_holds_after_a_restart(name):
+    rig, calibration, errors = RIGS[name], calibration_of(name), []
+    with rig.start(boot=2) as emulator, rig.radio(emulator) as radio:
+        listener = Listener(radio, calibration)
+        for angle_deg in (41.0, 77.0, 103.0, 137.0) if rig.is_line else (13.0, 111.0, 207.0, 301.0):
+            emulator.world.place(Transmitter(angle_deg, 15))
+            radio.expect(angle_deg)
+            found = listener.take(100)
+            assert found.trusted.mean() > 0.97
+            assert np.mean(found.count == 1) > 0.97
+            errors += list(found.strongest(1)[:, 0] - angle_deg)
+    print(f"{name}: RMSE {rms(errors):.3f}°")
+    assert rms(errors) < 0.5
+
+
+@pytest.mark.parametrize("name", ["three plutos", "kraken", "kraken2"])
+def test_frequency_and_gain_change_while_running(name):
+    rig = RIGS[name]
+    with rig.start(Transmitter(70, 15)) as emulator, rig.radio(emulator) as radio:
+        listener = Listener(radio, calibration_of(name))
+        listener.until("ok")
+        radio.tune(rig.frequency_hz * 1.03)
+        listener.until("wrong frequency")
+        with pytest.raises(InputError, match=r"frequency in Hz must be|outside this Kraken"):
+            radio.tune(7e9)
+        radio.tune(rig.frequency_hz)
+        radio.set_gain(50 if name.startswith("kraken") else 71)
+        if name.startswith("kraken"):
+            listener.until("clipping")
+        radio.set_gain(15 if name.startswith("kraken") else 30)
+        listener.until("ok")
+        assert np.median(listener.take(50).angles_deg[:, 0]) == pytest.approx(70, abs=0.5)
+
+
+@pytest.mark.parametrize(("name", "drops"), [("three plutos", True), ("kraken", True), ("kraken2", None)])
+def test_drops_are_counted_and_break_the_stream(name, drops):
+    with RIGS[name].start() as emulator, RIGS[name].radio(emulator) as radio:
+        until(lambda: radio.read().samples.size)
+        before = radio.health.drops
+        if drops is None:
+            assert str(radio.health).endswith("drops: unknown")
+            return
+        while radio.health.drops == before:  # one that lands among the Kraken's calibration frames loses nothing
+            emulator.inject("overflow")
+            until(lambda: radio.read().stretch)
+
+
+def test_boards_without_a_shared_clock_are_named():
+    for clock_ppm in (4, 1e-3):
+        with PLUTOS.start() as emulator, PLUTOS.radio(emulator) as radio:
+            emulator.boards[1].chips[0].clock_ppm = clock_ppm
+            with pytest.raises(InputError, match=r"channels 2, 3: .* do not share a clock"):
+                until(lambda: radio.read().samples.size)
+
+
+def test_a_pluto_with_one_receiver_gets_the_remedy():
+    rig = PLUTOS._replace(make=partial(PlutoEmulator, receivers_each=1))
+    with rig.start() as emulator, rig.radio(emulator) as radio, pytest.raises(InputError, match="mode 2r2t"):
+        until(lambda: radio.read().samples.size)
+
+
+def test_one_board_without_a_reference_never_transmits_and_says_when_its_phases_are_lost():
+    rig = RIGS["one pluto"]._replace(query="reference=none")
+    with rig.start(Transmitter(70, 15)) as emulator, rig.radio(emulator) as radio:
+        listener = Listener(radio, calibration_of("one pluto"))
+        assert "phases unknown" not in listener.take(20).status
+        radio.set_gain(30)
+        listener.until("phases unknown")
+        assert not emulator.boards[0].sending
+
+
+def test_the_settings_that_keep_phases_still_are_made():
+    with RIGS["fmcomms5"].start() as emulator, RIGS["fmcomms5"].radio(emulator, gain_db=33) as radio:
+        until(lambda: radio.read().samples.size)
+        for chip in ("iio:device0", "iio:device1"):
+            values = {key[1:]: value for key, value in emulator.boards[0].values.items() if key[0] == chip}
+            assert values["INPUT", "voltage1", "hardwaregain"] == "33.000000 dB"
+            assert values["INPUT", "voltage0", "quadrature_tracking_en"] == "0"
+            assert values["OUTPUT", "altvoltage0", "frequency"] == "3500000000"
+
+
+def test_the_krakens_stale_frames_are_dropped():
+    with KRAKEN.start(Transmitter(200, 15)) as emulator:
+        emulator.world.place(Transmitter(200, 15))
+        for _ in range(2):  # the second connection finds frames from before the transmitter moved
+            with KRAKEN.radio(emulator) as radio:
+                first = Listener(radio, calibration_of("kraken")).take(1)
+            assert first.angles_deg[0, 0] == pytest.approx(emulator.world.air.now.transmitters[0].angle_deg, abs=1)
+            time.sleep(0.2)
+            emulator.world.place(Transmitter(60, 15))
+            time.sleep(0.05)
+        until(lambda: not emulator.connections)
+        assert emulator.cut_frames == 0
+
+
+def test_a_kraken_that_ignores_a_retune_is_an_error():
+    with KRAKEN.start() as emulator:
+        emulator.retune = lambda _: None
+        with KRAKEN.radio(emulator) as radio, pytest.raises(InputError, match="acknowledged the new settings"):
+            until(lambda: radio.read().samples.size)
+
+
+def test_a_kraken_with_other_channels_or_another_rate():
+    for request, cause in (
+        ({"channels": 6}, "stock KrakenSDR has 5 channels"),
+        ({"sample_rate_hz": 1e6}, "configuration"),
+    ):
+        with (
+            KRAKEN.start() as emulator,
+            KRAKEN.radio(emulator, **request) as radio,
+            pytest.raises(InputError, match=cause),
+        ):
+            until(lambda: radio.read().samples.size)
+
+
+@pytest.mark.parametrize(
+    ("uri", "cause"),
+    [
+        ("kraken://127.0.0.1", "stops at 1766 MHz.*Wideband"),
+        ("kraken2://127.0.0.1?lo=1e9", "2500 MHz after the mixer"),
+        ("kraken://", "name the Kraken"),
+        ("kraken://127.0.0.1:http", "cannot read"),
+        ("pluto://?reference=internal", "nothing is scanned for"),
+        ("pluto://ip:?reference=internal", "nothing is scanned for"),
+        ("pluto://127.0.0.1", "reference=internal"),
+        ("pluto://127.0.0.1:1,127.0.0.1:2?reference=none", "reference=internal"),
+        ("pluto://127.0.0.1?reference=noise", "either a switch or a band"),
+    ],
+)
+def test_bad_radios_are_refused_before_any_connection(uri, cause):
+    with pytest.raises(InputError, match=cause):
+        make_radio(uri, Request(frequency_hz=3.5e9))
+
+
+@pytest.mark.parametrize(("scheme", "cause"), [("kraken", "out_data_iface_type"), ("pluto", "does not answer")])
+def test_a_radio_that_is_not_there(scheme, cause):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        uri = f"{scheme}://127.0.0.1:{closed.getsockname()[1]}" + "?reference=code" * (scheme == "pluto")
+        refused(cli("live", "--radio", uri, "--array", "ula:2:0.2", "--frequency", "433e6"), cause)
+
+
+@given(st.binary(min_size=1020, max_size=1020), st.binary(min_size=28, max_size=28))
+def test_any_header_is_bounded_or_garbled(v1, v2):
+    with contextlib.suppress(heimdall.Garbled):
+        assert heimdall.v1_header(heimdall.V1_SYNC.to_bytes(4, "little") + v1)[1] <= heimdall.MAX_PAYLOAD_BYTES
+    with contextlib.suppress(heimdall.Garbled):
+        assert 0 < heimdall.v2_header(b"MCHQ" + v2)[1] <= heimdall.MAX_PAYLOAD_BYTES
+
+
+def test_the_v1_header_has_the_firmwares_layout():
+    fields = [0x2BF7B95A, 0, b"kraken5", 0, 5, 0, 700_000_000, 2_400_000, 1_200_000, 4096, 123, 8, 77, 0, 3, 32, 0b100]
+    header, size = heimdall.v1_header(
+        struct.pack("<II16s3I4x3QI4xQ2IQ3I32I4I768xI", *fields, *range(32), 1, 2, 6, 3, 7)
+    )
+    assert size == 5 * 4096 * 8
+    named = (
+        "frequency_hz",
+        "sample_rate_hz",
+        "index",
+        "overdrive",
+        "delay_synced",
+        "iq_synced",
+        "sync_state",
+        "noise_source",
+    )
+    assert [header[name] for name in named] == [700_000_000, 1_200_000, 77, 4, 1, 2, 6, 3]
+    assert header["gains"].tolist() == list(range(32))
+
+
+def test_ctrl_c_releases_the_radio_and_silences_its_transmitter(tmp_path):
+    calibration_of("three plutos").save(tmp_path / "lab.npz")
+    with PLUTOS.start(Transmitter(70, 15)) as emulator:
+        command = [sys.executable, "-m", "doa_ntk", "live", "--radio", PLUTOS.uri(emulator), "--calibration", "lab.npz"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, cwd=tmp_path) as live:
+            try:
+                assert "true,ok" in live.stdout.readline() + live.stdout.readline()
+                live.send_signal(signal.SIGINT)
+                assert "drops: " in live.communicate(timeout=30)[1]
+            finally:
+                live.kill()
+        assert live.returncode == 0
+        until(lambda: not emulator.connections)
+        assert (emulator.boards[0].sending, emulator.boards[0].tx_gain_db) == (False, -89.75)
+
+
+@contextlib.contextmanager
+def emulating(*arguments):
+    command = [sys.executable, "-m", "doa_ntk", "emulate", "--port", "0", *arguments]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process, process.stdout.readline().strip()
+        finally:
+            process.terminate()
+    assert process.returncode == 0
+
+
+def test_rehearsing_from_the_command_line(tmp_path):
+    calibration_of("fmcomms5").save(tmp_path / "lab.npz")
+    rig = ("--array", RIGS["fmcomms5"].array, "--tolerance", "1", "--scatterers", "1")
+    with emulating("fmcomms5", *rig, "--reference", "noise", "--switch-file", str(tmp_path / "a b")) as (process, uri):
+        print("source 112,snr=15", file=process.stdin, flush=True)
+        table = rows(cli("live", "--radio", uri, "--calibration", tmp_path / "lab.npz", "--seconds", "0.3"))
+    assert np.median(column(table, "angle_deg")) == pytest.approx(112, abs=0.5)
+    assert (tmp_path / "a b").read_text() == "off\n"
+
+
+def test_doctor_checks_a_rig():
+    with emulating("kraken2", "--source", "70,snr=15") as (_, uri):
+        report = succeeded(cli("doctor", "--radio", uri, "--seconds", "1")).stdout
+    names = ["channels", "levels", "clipping", "coherence", "drift", "sustained rate"]
+    assert [line[6:].partition(":")[0] for line in report.splitlines()] == names
+    assert "unknown" in report
+
+
+def test_doctor_names_a_shared_link_and_a_dead_channel():
+    with emulating("pluto", "--link", "14") as (_, uri):
+        result = cli("doctor", "--radio", uri, "--frequency", "3.5e9", "--seconds", "2")
+    assert result.returncode == 1
+    assert "link that the boards share is the bottleneck" in result.stdout
+    with KRAKEN.start(Transmitter(70, 15)) as emulator:
+        emulator.world.cables = emulator.world.cables * [1, 1, 1, 0, 1]
+        result = cli("doctor", "--radio", KRAKEN.uri(emulator), "--seconds", "1")
+    assert result.returncode == 1
+    assert "channel 3" in result.stdout
+
+
+def test_the_reference_command_writes_the_code(tmp_path):
+    succeeded(cli("reference", "--sample-rate", "1e6", "--frequency", "3.5e9", "-o", tmp_path / "code"))
+    stored = np.fromfile(tmp_path / "code.sigmf-data", "<c8")
+    np.testing.assert_allclose(stored, 0.2 * code(2**18), atol=1e-7)
+    assert abs(stored.view(np.float32)).max() < 1
