@@ -152,6 +152,13 @@ def test_more_sources_than_the_array_can_find():
     assert not found.trusted.any()
 
 
+def test_channels_that_have_come_apart_are_not_taken_for_echoes(rig):
+    apart = np.arange(rig.channels) < 2
+    found = rig.fit().estimate(rig.covariances(rig.directions(), 15) * (apart[:, None] == apart))
+    assert not found.trusted.any()
+    assert np.mean(found.status == "channels not coherent") > 0.95
+
+
 def test_a_missing_antenna_is_a_dead_channel(rig):
     frames = rig.covariances(rig.directions(), 15)
     frames[:, 1], frames[:, :, 1] = 0, 0

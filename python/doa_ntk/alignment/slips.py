@@ -69,21 +69,23 @@ class SlipMonitor:
         cross = spectrum * spectrum[loudest].conj()
         cross /= abs(cross) + 1e-30  # every frequency counts alike, so that tones count for nothing
         strength = abs(np.fft.ifft(cross)) ** 2
-        lags = self.lags - self.lags[loudest]
-        for channel in np.flatnonzero(np.arange(len(block)) != loudest):
-            lag = _lag(cross[channel], strength[channel])
-            lags[channel] = lags[channel] if lag is None else lag
-        # Whichever lag most channels have is taken to be right; among equals, the first channel's.
-        self.lags = lags - lags[(lags[:, None] == lags).sum(1).argmax()]
+        found = {m: _lag(cross[m], strength[m]) if m != loudest else (0, 0) for m in range(len(block))}
+        shown = {channel: result for channel, result in found.items() if result}
+        if len(shown) > 1:
+            # The channels that most others agree with are taken to be right; among equals, the first.
+            lags, doubts = np.array(list(shown.values())).T
+            alike = abs(lags[:, None] - lags) <= doubts.max()
+            most = alike[alike.sum(1).argmax()]
+            self.lags[list(shown)] = np.where(most, 0, lags - round(np.median(lags[most])))
 
 
-def _lag(cross: NDArray, strength: NDArray) -> int | None:
-    """One channel's lag, or None if the signal does not show it."""
+def _lag(cross: NDArray, strength: NDArray) -> tuple[int, int] | None:
+    """One channel's lag and how far out that may be, or None if the signal does not show it."""
     top = int(strength.argmax())
     if not strength[top] > _DETECTION * strength.mean():
         return None
     if strength[0] > strength[top] / 2:
-        return 0
+        return 0, 0
     # Signals from different directions can cancel at zero lag. A slip has one peak, with one phase across the band.
     around = np.roll(strength, _BLOCK // 2 - top)
     low = np.flatnonzero(around < strength[top] / 4)
@@ -91,6 +93,6 @@ def _lag(cross: NDArray, strength: NDArray) -> int | None:
     around[lobe] = 0
     bands = (cross * np.exp(2j * np.pi * top * np.fft.fftfreq(_BLOCK))).reshape(_BANDS, -1).sum(1)
     bands = bands[abs(bands) > 2.5 * np.sqrt(_BLOCK / _BANDS)]
-    if around.max() > strength[top] / 3 or abs(bands.sum()) < 0.85 * abs(bands).sum():
+    if around.max() > strength[top] / 2.5 or abs(bands.sum()) < 0.85 * abs(bands).sum():
         return None
-    return (top + _BLOCK // 2) % _BLOCK - _BLOCK // 2
+    return (top + _BLOCK // 2) % _BLOCK - _BLOCK // 2, (lobe.stop - lobe.start) // 3

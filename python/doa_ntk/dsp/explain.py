@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .compiled import kernel, power, step
+from .diagnose import diagnose
 from .matrices import invert
 from .refine import evaluate, refine
 from .search import scan, scan_pairs, take_peak
@@ -17,7 +18,7 @@ from .status import Status
 from .subspace import Subspaces, eigenvector_variance, gamma_limit, noise_power
 from .table import Scratch, Table, nearest
 
-DRIFT = 3e-3  # share of an eigenvector that may stay unexplained at any SNR: about 3° of phase error on each channel
+DRIFT = 2e-3  # share of an eigenvector that may stay unexplained at any SNR: 2.5° of phase error on each channel
 _MINOR = 10**-1.8  # an eigenvalue this far below the first, or under twice the noise, may be the receivers' own
 _MAX_ECHOES = 2  # sources beyond the rank
 _ECHO_CHANCE = 3e-3  # an echo is believed if chance would improve the fit as much this rarely
@@ -68,17 +69,18 @@ def _explain(table: Table, s: Scratch, subspaces: Subspaces, asked: int, out: Ex
             value = frame.values[used - 1]
             if value > _MINOR * frame.values[0] and value > 2 * noise_power(frame.values, frame.snapshots, used):
                 break
-        if status == Status.OK.value and not fits:
-            status = Status.TOO_MANY_SOURCES.value if rank > limit else _diagnose(frame, used)
+        if status == Status.OK.value and (count > used or not fits):
+            fault = diagnose(frame.values, frame.vectors[:used], frame.snapshots)
+            if not fits:
+                status = Status.TOO_MANY_SOURCES.value if rank > limit else fault
+            elif fault != Status.MISFIT.value:  # likelier than echoes that happen to mimic it
+                status = fault
         if count < asked or (count > asked > 0 and not fits):
             if status == Status.OK.value:
                 status = Status.FEWER_SOURCES.value
-            count = used = (
-                asked  # an eigenvalue too small to count may still hold a source, and its weight allows for that
-            )
+            # An eigenvalue too small to count may still hold a source, and its weight allows for that.
+            count = used = asked
             _place(table, s, frame, used, angles[:count], math.inf)
-        if status == Status.OK.value and count > used and _diagnose(frame, used) == Status.DEAD_CHANNEL.value:
-            status = Status.DEAD_CHANNEL.value  # likelier than an echo that cancels exactly on one element
         # With a source for every eigenvalue but one, only that one's level can show that there are no more.
         if status == Status.OK.value and count == len(frame.values) - 1 and asked == 0 and subspaces.raised[f]:
             status = Status.TOO_MANY_SOURCES.value
@@ -269,21 +271,6 @@ def _count(table: Table, s: Scratch, frame: _Frame, rank: int, angles: NDArray) 
             if _surprise(table, s, frame, rank, trial, _TIGHT) < 1:
                 break
     return count, fits, ambiguous
-
-
-@step
-def _diagnose(frame: _Frame, rank: int) -> int:
-    """Why a frame does not fit: one channel hears nothing of the signal, or something else."""
-    channels, least = len(frame.values), 1.0
-    variance = eigenvector_variance(
-        frame.values[rank - 1], noise_power(frame.values, frame.snapshots, rank), frame.snapshots
-    )
-    for m in range(channels):
-        share = 0.0
-        for i in range(rank):
-            share += power(frame.vectors[i, m]) * channels / rank
-        least = min(least, share)
-    return Status.DEAD_CHANNEL.value if least < min(0.01, 1e-4 + 5 * channels * variance) else Status.MISFIT.value
 
 
 @step

@@ -23,6 +23,7 @@ class Status(IntEnum):
     SLIP = 16
     REFERENCE_OVERDUE = 17
     PHASES_UNKNOWN = 18
+    INCOHERENT = 19
 
     @property
     def label(self) -> str:
@@ -56,4 +57,5 @@ _TEXT = {
     Status.SLIP: ("sample slip", "Channels are out of step. Align them again."),
     Status.REFERENCE_OVERDUE: ("reference check overdue", "The phases may have drifted. Check the reference."),
     Status.PHASES_UNKNOWN: ("phases unknown", "They changed, with no reference to measure them. Restart and realign."),
+    Status.INCOHERENT: ("channels not coherent", "Some have slipped, or do not share the clock."),
 }

@@ -73,7 +73,7 @@ class Kraken(LiveRadio):
         if not sample_rate_hz or (
             self._asked_rate_hz and not math.isclose(sample_rate_hz, self._asked_rate_hz, rel_tol=1e-3)
         ):
-            raise kind(f"{self.name} samples at {sample_rate_hz:g} Hz, which is set in Heimdall's configuration")
+            raise kind(f"{self.name} samples at {sample_rate_hz:g} Hz, as its configuration says")
 
     def tuned(self, tuner_hz: float, settings: Settings) -> bool:
         wanted_hz = self.tuner_hz(settings)
