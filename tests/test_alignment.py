@@ -60,7 +60,9 @@ def test_slipped_channels_are_named(seed, size, sign, width, level):
     lags[rng.choice(9, 3, replace=False)] = sign * size
     signal = level * in_band(rng, -width, width) / np.sqrt(2 * width)
     samples = np.exp(7j * rng.random((9, 1))) * delayed(signal, lags) + noise(rng, 9, 8192)
-    assert slips(samples) == pytest.approx(lags.tolist(), abs=1)
+    found = slips(samples)
+    assert np.flatnonzero(found).tolist() == np.flatnonzero(lags).tolist()
+    assert found == pytest.approx(lags.tolist(), abs=0.25 / width)  # half the width of the correlation's peak
 
 
 @given(seeds, st.sampled_from(["noise", "tones", "halves", "two bands", "echo"]), st.sampled_from([3, 100]))

@@ -68,8 +68,9 @@ class SlipMonitor:
         spectrum = np.fft.fft(block * _WINDOW)
         cross = spectrum * spectrum[loudest].conj()
         cross /= abs(cross) + 1e-30  # every frequency counts alike, so that tones count for nothing
-        strength = abs(np.fft.ifft(cross)) ** 2
-        found = {m: _lag(cross[m], strength[m]) if m != loudest else (0, 0) for m in range(len(block))}
+        level = np.median(abs(spectrum[loudest].reshape(_BANDS, -1)) ** 2, 1)
+        weights = level / (level + level.max() / 2 + 1e-30)  # and empty bands for little
+        found = {m: _lag(cross[m], weights) if m != loudest else (0, 0) for m in range(len(block))}
         shown = {channel: result for channel, result in found.items() if result}
         if len(shown) > 1:
             # The channels that most others agree with are taken to be right; among equals, the first.
@@ -79,8 +80,9 @@ class SlipMonitor:
             self.lags[list(shown)] = np.where(most, 0, lags - round(np.median(lags[most])))
 
 
-def _lag(cross: NDArray, strength: NDArray) -> tuple[int, int] | None:
+def _lag(cross: NDArray, weights: NDArray) -> tuple[int, int] | None:
     """One channel's lag and how far out that may be, or None if the signal does not show it."""
+    strength = abs(np.fft.ifft(cross * np.repeat(weights, _BLOCK // _BANDS))) ** 2
     top = int(strength.argmax())
     if not strength[top] > _DETECTION * strength.mean():
         return None
@@ -92,7 +94,7 @@ def _lag(cross: NDArray, strength: NDArray) -> tuple[int, int] | None:
     lobe = slice(low[low < _BLOCK // 2].max(initial=0), low[low > _BLOCK // 2].min(initial=_BLOCK))
     around[lobe] = 0
     bands = (cross * np.exp(2j * np.pi * top * np.fft.fftfreq(_BLOCK))).reshape(_BANDS, -1).sum(1)
-    bands = bands[abs(bands) > 2.5 * np.sqrt(_BLOCK / _BANDS)]
+    bands = (bands * weights)[abs(bands) > 2.5 * np.sqrt(_BLOCK / _BANDS)]
     if around.max() > strength[top] / 2.5 or abs(bands.sum()) < 0.85 * abs(bands).sum():
         return None
     return (top + _BLOCK // 2) % _BLOCK - _BLOCK // 2, (lobe.stop - lobe.start) // 3

@@ -1,7 +1,7 @@
 """Open GNU Radio Companion with this installation's Python and blocks.
 
 Companion finds the blocks by itself when gr-doa_ntk is installed into GNU Radio's own Python. This command also works
-from a virtual environment. With no file, it opens copies of the calibration and live flowgraphs in this folder.
+from a virtual environment. With no file, it copies the flowgraphs into this folder and opens the main two.
 
 examples:
   doa-ntk companion
@@ -34,10 +34,11 @@ def run(args: Namespace) -> int:
     if not program.is_file():
         raise InputError(f"GNU Radio Companion is not installed: there is no {program}")
     files = list(args.files)
-    for flowgraph in () if files else sorted(SHARE.glob("*/*.grc")):
-        if not Path(flowgraph.name).exists():
-            shutil.copyfile(flowgraph, flowgraph.name)
-        files.append(flowgraph.name)
+    if not files:
+        for flowgraph in SHARE.glob("*/*.grc"):
+            if not Path(flowgraph.name).exists():
+                shutil.copyfile(flowgraph, flowgraph.name)
+        files = ["live_estimator.grc", "calibrate.grc"]
     for variable, folder in (("GRC_BLOCKS_PATH", SHARE / "grc"), ("PYTHONPATH", _import_folder())):
         if folder:
             os.environ[variable] = os.pathsep.join(filter(None, [os.environ.get(variable), str(folder)]))

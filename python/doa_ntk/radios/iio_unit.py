@@ -2,6 +2,8 @@
 
 import contextlib
 import errno
+import traceback
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -31,6 +33,18 @@ def library() -> Any:
     if iio.version[0] >= 1:
         raise InputError('this radio needs libiio 0.x: pip install "pylibiio<1"')
     return adi
+
+
+def _buffered(action: Callable[..., Any], *args: Any) -> Any:
+    """Call something that holds a buffer.
+
+    A traceback would keep that buffer alive until a garbage collection, which may destroy its context first and crash.
+    """
+    try:
+        return action(*args)
+    except OSError as error:
+        traceback.clear_frames(error.__traceback__)
+        raise
 
 
 class Overflow(Exception):
@@ -96,19 +110,19 @@ class Unit:
             self._set(f"tx_hardwaregain{{}}_chan{channel}", TX_OFF_DB)
         device.tx_lo, device.tx_rf_bandwidth = round(frequency_hz), round(sample_rate_hz)
         device.tx_enabled_channels, device.tx_cyclic_buffer = [0], True
-        device.tx(code * _TX_RMS)
+        _buffered(device.tx, code * _TX_RMS)
 
     def set_level(self, level_db: float) -> None:
         self._device.tx_hardwaregain_chan0 = float(level_db)
 
     def start(self) -> None:
         """Begin a new buffer, so that nothing from before the last change of settings is left in the kernel's."""
-        self._device.rx()
+        _buffered(self._device.rx)
         self._overflowed()
 
     def read(self) -> NDArray:
         """The next samples, (channels, T), with a full scale of 1."""
-        samples = np.array(self._device.rx(), np.complex64)
+        samples = np.array(_buffered(self._device.rx), np.complex64)
         # The flag rises when samples are lost, before any from after the gap can have been read.
         if self._overflowed() or samples.shape != (self.channels, self.size):
             raise Overflow(self.uri)

@@ -26,7 +26,7 @@ _QUEUE_S = 2.0  # of samples, for a reader that falls behind
 _FIRST_CONTACT_S = 2.0  # a radio that has never answered is an error after this long, not something to wait for
 _FIRST_SAMPLES_S = 60.0
 _BACK_OFF_S = (0.1, 5.0)
-_CLOSE_WAIT_S = 1.5
+_CLOSE_WAIT_S = 1.2
 _SETTLE_S = 0.05
 
 
