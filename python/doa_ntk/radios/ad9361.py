@@ -60,6 +60,7 @@ class Boards(LiveRadio):
         request = request._replace(gain_db=_GAIN_DB if request.gain_db is None else request.gain_db)
         super().__init__(f"{self.scheme}://{hosts}", check_channels(2 * self.chips * len(named)), request)
         self._phases_lost = False
+        clipped(np.ones((2, 16), np.complex64))  # compile now: a pause while streaming would overflow the boards
 
     def check(self, settings: Settings) -> None:
         number("an AD9361's frequency in Hz", settings.frequency_hz, 70e6, 6e9)
