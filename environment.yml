@@ -9,7 +9,9 @@ dependencies:
   - gnuradio-grc=3.10.11
   - gnuradio-qtgui=3.10.11
   - gnuradio-uhd=3.10.11
+  - gnuradio-zeromq=3.10.11
   - numba
+  - scipy
   - pyqtgraph
   - pylibiio=0.26
   - pip

@@ -31,6 +31,28 @@ parameters:
     default: 'False'
     options: ['False', 'True']
     option_labels: ['No', 'Yes']
+-   id: resume
+    label: Resume
+    dtype: bool
+    default: 'False'
+    options: ['False', 'True']
+    option_labels: ['No', 'Yes']
+-   id: turning
+    label: Angles Turn
+    dtype: string
+    default: ''
+    options: ['', counter-clockwise, clockwise]
+    option_labels: [Not recorded, Counter-clockwise, Clockwise]
+-   id: rotator
+    label: Rotator
+    dtype: string
+    default: ''
+    hide: ${ 'none' if rotator else 'part' }
+-   id: transmitter
+    label: Transmitter
+    dtype: string
+    default: ''
+    hide: ${ 'none' if transmitter else 'part' }
 -   id: trigger
     label: Capture By
     dtype: enum
@@ -70,7 +92,8 @@ templates:
     make: |-
         doa_ntk.blocks.CalibrationRecorder(
             path=${path}, array=${array}, angles=${angles}, snapshots=${snapshots},
-            overwrite=${overwrite}, automatic=${trigger == 'automatic'})
+            overwrite=${overwrite}, automatic=${trigger == 'automatic'}, resume=${resume}, turning=${turning},
+            rotator=${rotator}, transmitter=${transmitter})
         % if trigger == 'window':
         self._${id}_win = self.${id}.qwidget()
         ${gui_hint() % ('self._%s_win' % id)}
@@ -90,5 +113,9 @@ documentation: |-
     Array: ula:COUNT:SPACING_M, uca:COUNT:RADIUS_M or xy:X,Y:X,Y:... in metres.
     Angles: FIRST:LAST:STEP or A,B,C. Empty gives every 10 degrees.
     Overwrite: replace an existing file at the first capture. Otherwise one is an error.
+    Resume: add to an existing file: the angles that it lacks, or a new frequency.
+    Angles Turn: seen from above. Maps need it.
+    Rotator: sweep unattended, as HOST[:PORT]?turns=array or ?turns=transmitter, with &zero=AZIMUTH.
+    Transmitter: radiate a weak tone while running, as pluto://HOST?frequency=HZ. Radiating needs authorisation.
 
 file_format: 1

@@ -22,6 +22,12 @@ parameters:
     dtype: int
     default: '1'
     hide: ${ 'part' if average == 1 else 'none' }
+-   id: bursts
+    label: A Frame a Burst
+    dtype: bool
+    default: 'False'
+    options: ['False', 'True']
+    option_labels: ['No', 'Yes']
 -   id: sample_rate_hz
     label: Rate if Untagged (Hz)
     dtype: real
@@ -67,7 +73,8 @@ templates:
     make: |-
         doa_ntk.blocks.Covariance(
             channels=${channels}, snapshots=${snapshots}, overlap=${overlap}, average=${average},
-            sample_rate_hz=${sample_rate_hz}, frequency_hz=${frequency_hz}, interleaved=${interleaved})
+            sample_rate_hz=${sample_rate_hz}, frequency_hz=${frequency_hz}, interleaved=${interleaved},
+            bursts=${bursts})
 
 documentation: |-
     The sample covariance of each frame: R[i, j] = mean(x_i * conj(x_j)).
@@ -81,6 +88,7 @@ documentation: |-
     Snapshots: samples in a frame. More give steadier bearings, less often.
     Overlap: samples that a frame shares with the next.
     Average: frames whose samples are pooled in each output.
+    A Frame a Burst: each burst makes one frame of its own samples, and silence makes none.
     Rate, Frequency if Untagged: for a source that sends no rx_rate or rx_freq tag. 0 is unknown.
     Streams: as on the source.
 

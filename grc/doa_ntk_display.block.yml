@@ -26,6 +26,9 @@ inputs:
 -   id: status
     domain: message
     optional: true
+-   id: band
+    domain: message
+    optional: true
 -   id: baseline
     domain: message
     optional: true
@@ -51,9 +54,10 @@ documentation: |-
     Inputs:
       bearings, view: from a DoA Estimator or an NTK Regression Sink.
       status: optional, from the Coherent Source or Align: the radio's state and drops, and the simulator's truth.
+      band: optional, from Channel Select: a spectrum to click on.
       baseline: optional bearings of a second estimator, to compare with.
 
     Output:
-      command: to the estimator, from the Realign and Check buttons.
+      command: to the estimator, from the Realign and Check buttons; and to Channel Select.
 
 file_format: 1

@@ -1,10 +1,11 @@
 import os
+import socket
 import subprocess
 
 import pytest
 from hypothesis import settings
 
-from support import ARRAYS, Rig
+from support import ARRAYS, Rig, free_port, until
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -20,6 +21,23 @@ def pytest_addoption(parser):
 @pytest.fixture(params=ARRAYS)
 def rig(request):
     return Rig(request.param)
+
+
+@pytest.fixture
+def rotctld():
+    """Hamlib's own dummy rotator, which turns at 6° a second."""
+    port = free_port()
+
+    def listening():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    with subprocess.Popen(["rotctld", "-m", "1", "-T", "127.0.0.1", "-t", str(port)]) as server:
+        try:
+            until(listening)
+            yield f"127.0.0.1:{port}"
+        finally:
+            server.kill()
 
 
 @pytest.fixture(scope="session")

@@ -9,6 +9,7 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 from PyQt5 import QtCore, QtTest, QtWidgets
 
 from doa_ntk.display.live_window import LiveWindow
@@ -25,7 +26,12 @@ def sweep(window):
         asked.append(window.next_angle.text())
         click(window.button)
         yield lambda: window.next_angle.text() != asked[-1] and "Capturing" not in window.button.text()
-    return {"asked": asked, "message": window.message.text()}
+    return {
+        "asked": asked,
+        "message": window.message.text(),
+        "plotted": len(window.held_out.points.data),
+        "suggestion": window.suggestion.text(),
+    }
 
 
 def live(window):
@@ -50,6 +56,16 @@ def lost(window):
     Path("shown").touch()
     yield lambda: window.status.text() == "No data" and "lost" in window.radio.text()
     return {"needles": list(window.dial.pointers), "radio": window.radio.text()}
+
+
+def select(window):
+    yield lambda: window.status.text() == "2 sources, trusted" and window.band.isVisible()
+    QtTest.QTest.qWait(500)  # for the layout to settle
+    spot = window.band.mapFromScene(
+        window.band.plotItem.vb.mapViewToScene(QtCore.QPointF(40, np.mean(window.band.viewRange()[1])))
+    )
+    QtTest.QTest.mouseClick(window.band.viewport(), QtCore.Qt.LeftButton, pos=spot)
+    return (yield from trusted(window))
 
 
 def fade(window):

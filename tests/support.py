@@ -1,6 +1,7 @@
 """Simulated rigs, scoring, and running programs as a user would."""
 
 import csv
+import socket
 import subprocess
 import sys
 import time
@@ -20,6 +21,7 @@ from doa_ntk.simulation.trials import Trials
 ROOT = Path(__file__).resolve().parents[1]
 METRE_WAVE_HZ = SPEED_OF_LIGHT_M_S  # so that positions read as wavelengths
 EXAMPLE = doa_ntk.example_calibration()
+POSITION = "latitude = 52.2\nlongitude = 0.1\nheading = 90\nfaces = 0\n"
 ECHO = np.outer([1, 0.7j], [1, -0.7j])
 
 ARRAYS = {
@@ -74,6 +76,11 @@ def misses(found, truth):
 
 def right(found, truth, within_deg=5):
     return found.trusted & (found.count == truth.shape[1]) & (misses(found, truth) < within_deg).all(1)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
 
 
 def until(condition, seconds=40):

@@ -135,7 +135,7 @@ def test_the_align_block_after_another_source(tmp_path):
     source, batches = UnalignedSource(tmp_path / "switch"), []
     align = blocks.Align(4, "noise", f"sh -c 'echo $0 >{tmp_path}/switch'")
     covariance = blocks.Covariance(4)
-    estimator = blocks.Estimator(calibration_of("fmcomms5"), on_bearings=lambda _, found, __: batches.append(found))
+    estimator = blocks.Estimator(calibration_of("fmcomms5"), on_bearings=lambda _, found, *__: batches.append(found))
     flowgraph = gr.top_block()
     for channel in range(4):
         flowgraph.connect((source, channel), (align, channel), (covariance, channel))

@@ -168,7 +168,7 @@ def fault(*_):
     raise InputError("a planted fault")
 
 estimator = blocks.Estimator(example_calibration())
-flowgraph = flowgraphs.live(blocks.CoherentSource(), blocks.Covariance(), estimator)
+flowgraph = flowgraphs.live(blocks.CoherentSource(), [flowgraphs.Chain(blocks.Covariance(), estimator)])
 flowgraph.connect(stock.null_source(1), stock.null_sink(1))  # would run for ever
 {plant}
 flowgraph.run()

@@ -116,5 +116,5 @@ def test_a_sweep_of_noise_or_with_a_silent_channel_is_refused():
 def test_several_frequencies_must_be_chosen_from(calibration):
     other = Calibration(calibration.array, 3.6e9, calibration.angles_deg, calibration.covariances, 1000)
     with pytest.raises(InputError, match="choose one"):
-        doa_ntk.fit(calibration.merged(other))
-    assert doa_ntk.fit(calibration.merged(other), frequency_hz=3.59e9).model.frequency_hz == 3.6e9
+        doa_ntk.fit(calibration.merged(other)).estimate(np.eye(6))
+    assert doa_ntk.fit(calibration.merged(other), frequency_hz=3.7e9).model.frequency_hz == 3.6e9

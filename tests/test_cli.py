@@ -175,7 +175,7 @@ def test_live_ends_cleanly(ending):
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         try:
             assert process.stdout.readline().startswith("time_s,angle_deg,sigma_deg")
-            assert process.stdout.readline().endswith("true,ok\n")
+            assert process.stdout.readline().split(",")[4:6] == ["true", "ok"]
             process.stdout.close() if ending == "closed pipe" else process.send_signal(ending)
             assert process.wait(30) == 0
             assert "Traceback" not in process.stderr.read()

@@ -1,6 +1,9 @@
 """Every .grc is compiled by grcc and run, because grcc drops an unknown block and still succeeds."""
 
+import csv
 import json
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -11,7 +14,7 @@ from doa_ntk import Calibration
 from doa_ntk.estimators import METHODS
 from doa_ntk.simulation.scene import Transmitter
 from rehearsal import RIGS, calibration_of
-from support import ROOT, execute, python, refused, succeeded, until
+from support import EXAMPLE, POSITION, ROOT, execute, free_port, python, refused, succeeded, until
 
 FLOWGRAPHS = sorted([*ROOT.glob("examples/*.grc"), *ROOT.glob("calibration_tools/*.grc")])
 LIVE = ["live_estimator", "live_ntk_prf"]
@@ -23,7 +26,15 @@ TWO = "source=55&source=118"
 def generated(tmp_path_factory):
     folder = tmp_path_factory.mktemp("generated")
     succeeded(execute("grcc", "-o", folder, *FLOWGRAPHS))
-    assert {path.stem for path in folder.glob("*.py")} == {*LIVE, *RADIOS, "live_usrp", "calibrate"}
+    assert {path.stem for path in folder.glob("*.py")} == {
+        *LIVE,
+        *RADIOS,
+        "live_usrp",
+        "live_station",
+        "split_antenna",
+        "split_desk",
+        "calibrate",
+    }
     return folder
 
 
@@ -50,6 +61,8 @@ def test_calibrate_in_the_window_then_go_live_on_that_file(drive, tmp_path):
     shown = drive("calibrate", "sweep", "--radio", rig)
     assert shown["asked"] == [f"{angle}°" for angle in range(0, 181, 10)]
     assert "held-out error" in shown["message"]
+    assert shown["plotted"] == 19
+    assert shown["suggestion"].startswith("Most useful")
     assert len(Calibration.load(tmp_path / "lab.npz")) == 19
     shown = drive("live_estimator", "live", "--radio", f"{rig}&{TWO}", "--calibration", "lab.npz")
     assert shown["status"] == "2 sources, trusted"
@@ -107,6 +120,28 @@ def test_the_usrp_example_with_a_stand_in_for_uhd(drive, tmp_path):
     calibration_of("fmcomms5").save(tmp_path / "lab.npz")
     shown = drive("live_usrp", "usrp", "--switch", "sh -c 'echo $0 > switch'")
     assert shown["needles"] == pytest.approx([70], abs=1)
+
+
+def test_a_click_on_the_band_picks_one_of_two_transmitters_and_logs_it(drive, tmp_path):
+    radio = "sim:?source=55,tone=-50e3&source=118,tone=40e3"
+    (tmp_path / "station.toml").write_text(
+        f'array="ula:6:0.0257"\nradio="{radio}"\nfrequency=3.5e9\ncalibration="{EXAMPLE}"\n' + POSITION
+    )
+    shown = drive("live_station", "select", "--station-file", "station.toml", "--address", "127.0.0.1:0")
+    assert shown["needles"] == pytest.approx([118], abs=0.5)
+    last = list(csv.DictReader((tmp_path / "bearings.csv").read_text().splitlines()))[-1]
+    assert float(last["bearing_deg"]) == pytest.approx(332, abs=0.5)
+    assert float(last["frequency_hz"]) == pytest.approx(3.5e9 + 40e3, abs=2e3)
+
+
+def test_the_chain_split_over_zeromq(drive, generated, screen, tmp_path):
+    address = f"tcp://127.0.0.1:{free_port()}"
+    command = [sys.executable, generated / "split_antenna.py", "--radio", f"sim:?{TWO}", "--address", address]
+    with subprocess.Popen(command, env=screen) as antenna:
+        try:
+            assert drive("split_desk", "live", "--address", address)["needles"] == pytest.approx([55, 118], abs=0.5)
+        finally:
+            antenna.kill()
 
 
 def test_an_error_closes_the_window_with_a_failing_status(generated, screen):

@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from .dsp.covariance import covariances
     from .errors import InputError
     from .estimators import fit
-    from .resources import example_calibration
+    from .resources import example_calibration, example_station
+    from .station import Station
     from .tracking import Tracker
 
 __version__ = "0.1.0"
@@ -22,10 +23,12 @@ __all__ = [
     "Bearings",
     "Calibration",
     "InputError",
+    "Station",
     "Status",
     "Tracker",
     "covariances",
     "example_calibration",
+    "example_station",
     "fit",
 ]
 
@@ -34,10 +37,12 @@ _HOMES = {
     "Bearings": "bearings",
     "Calibration": "calibration",
     "InputError": "errors",
+    "Station": "station",
     "Status": "bearings",
     "Tracker": "tracking",
     "covariances": "dsp.covariance",
     "example_calibration": "resources",
+    "example_station": "resources",
     "fit": "estimators",
 }
 

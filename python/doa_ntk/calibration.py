@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import zipfile
 import zlib
 from pathlib import Path
@@ -19,6 +20,8 @@ VERSION = 1
 MAX_POINTS = 20_000
 _MAX_BYTES = 512 * 2**20
 _PER_POINT = ("frequency_hz", "angles_deg", "covariances", "snapshots", "times_s", "radio_settings")
+_OPTIONAL = ("turning", "verification")
+COUNTER_CLOCKWISE, CLOCKWISE = "counter-clockwise", "clockwise"
 
 
 class Calibration:
@@ -33,6 +36,8 @@ class Calibration:
         times_s: Unix time of each capture, NaN if unknown.
         radio_settings: the radio's settings, as JSON text.
         alignment_error: variance that realignment has added to each element of the unit response.
+        turning: which way the angles rise, seen from above: ``counter-clockwise``, ``clockwise``, or empty if unknown.
+        verification: (V, 3) known angle, bearing error and unexplained share of power, for captures from elsewhere.
     """
 
     def __init__(
@@ -45,6 +50,8 @@ class Calibration:
         times_s: ArrayLike = np.nan,
         radio_settings: ArrayLike = "{}",
         alignment_error: float = 0.0,
+        turning: str = "",
+        verification: ArrayLike = (),
     ) -> None:
         self.array = Array.parse(array)
         points = np.size(angles_deg)
@@ -56,6 +63,9 @@ class Calibration:
         self.times_s = _per_point("times_s", times_s, points, float)
         self.radio_settings = _per_point("radio_settings", radio_settings, points, str)
         self.alignment_error = number("alignment_error", alignment_error, 0)
+        self.turning, self.verification = check_turning(turning), np.array(verification, float).reshape(-1, 3)
+        if not np.isfinite(self.verification).all():
+            raise InputError("the verification contains NaN or infinity")
         for extreme in (np.min, np.max):
             number("each calibration angle", extreme(self.angles_deg), -720, 720)
             number("snapshots", extreme(self.snapshots), 1)
@@ -95,19 +105,37 @@ class Calibration:
         )
 
     def _fields(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in (*_PER_POINT, "alignment_error")}
+        return {name: getattr(self, name) for name in (*_PER_POINT, "alignment_error", *_OPTIONAL)}
+
+    def replace(self, **fields: Any) -> Calibration:
+        """This calibration with other values for some of its arguments."""
+        return Calibration(self.array, **self._fields() | fields)
+
+    @property
+    def fingerprint(self) -> str:
+        """Names this calibration in logs. Anything that changes its bearings changes this."""
+        parts = (self.array.positions_m, self.angles_deg, self.frequency_hz, self.covariances, self.verification)
+        return (
+            "cal-" + hashlib.sha256(b"".join(part.tobytes() for part in parts) + self.turning.encode()).hexdigest()[:10]
+        )
 
     def select(self, points: Any) -> Calibration:
         """The calibration made of these points: indices, a slice or a mask."""
         chosen = {name: getattr(self, name)[points] for name in _PER_POINT}
-        return Calibration(self.array, **self._fields() | chosen)
+        return self.replace(**chosen)
 
     def merged(self, other: Calibration) -> Calibration:
         """This calibration's points, then the other's. The receivers' phases must not have changed between them."""
         if other.array != self.array:
             raise InputError("the two calibrations are of different arrays")
         joined = {name: np.concatenate([getattr(self, name), getattr(other, name)]) for name in _PER_POINT}
-        return Calibration(self.array, **joined, alignment_error=max(self.alignment_error, other.alignment_error))
+        if self.turning and other.turning not in ("", self.turning):
+            raise InputError("the two calibrations' angles turn opposite ways")
+        error = max(self.alignment_error, other.alignment_error)
+        verification = np.concatenate([self.verification, other.verification])
+        return self.replace(
+            **joined, alignment_error=error, turning=self.turning or other.turning, verification=verification
+        )
 
     def realigned(self, covariance: ArrayLike, angle_deg: float, snapshots: float | None = None) -> Calibration:
         """This calibration as the receivers would measure it now, after a power cycle changed their phases.
@@ -119,7 +147,7 @@ class Calibration:
 
         change, error = receiver_change(self, covariance, angle_deg, snapshots)
         changed = {"covariances": self.covariances * np.outer(change, change.conj()), "alignment_error": error}
-        return Calibration(self.array, **self._fields() | changed)
+        return self.replace(**changed)
 
     def save(self, path: PathLike) -> None:
         """Write a versioned ``.npz`` without pickle to exactly ``path``, replacing any file there atomically."""
@@ -138,11 +166,18 @@ class Calibration:
             if number("its version", stored["version"], 1) > VERSION:
                 raise InputError(f"it has format version {stored['version']}: upgrade gr-doa_ntk to open it")
             fields = {name: stored[name] for name in (*_PER_POINT, "alignment_error")}
+            fields |= {name: stored[name] for name in _OPTIONAL if name in stored}
             return cls(Array(stored["positions_m"]), **fields)
         except KeyError as error:
             raise InputError(f"the calibration {path} is damaged: it has no {error}") from None
         except (TypeError, ValueError) as error:
             raise InputError(f"cannot use the calibration {path}: {error}") from None
+
+
+def check_turning(turning: object) -> str:
+    if str(turning) not in ("", COUNTER_CLOCKWISE, CLOCKWISE):
+        raise InputError(f"angles turn {COUNTER_CLOCKWISE} or {CLOCKWISE}, not {turning}")
+    return str(turning)
 
 
 def _per_point(name: str, values: ArrayLike, points: int, dtype: DTypeLike) -> NDArray:

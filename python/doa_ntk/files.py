@@ -31,13 +31,15 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
         draft.unlink(missing_ok=True)
 
 
-def check_writable(path: PathLike, overwrite: bool) -> None:
+def check_writable(
+    path: PathLike, overwrite: bool, remedy: str = "choose another name, or ask to overwrite it"
+) -> None:
     """Refuse, before any work is done, an output that exists or cannot be made."""
     target = Path(path).expanduser()
     if target.is_dir():
         raise InputError(f"cannot write {path}: it is a folder")
     if target.exists() and not overwrite:
-        raise InputError(f"{path} exists already: choose another name, or ask to overwrite it")
+        raise InputError(f"{path} exists already: {remedy}")
     if not target.parent.is_dir():
         raise InputError(f"cannot write {path}: there is no folder {target.parent}")
     if not os.access(target.parent, os.W_OK):

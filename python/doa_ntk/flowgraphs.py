@@ -1,23 +1,34 @@
 """The flowgraphs that the command line runs. They are wired as the Companion ones are."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from gnuradio import gr
 
 from . import blocks
 
 
-def _front_end(title: str, source: blocks.CoherentSource, covariance: blocks.Covariance) -> Any:
-    flowgraph = gr.top_block(title)
-    for channel in range(source.channels):
-        flowgraph.connect((source, channel), (covariance, channel))
+class Chain(NamedTuple):
+    """From samples to bearings, for one channel of the band."""
+
+    covariance: blocks.Covariance
+    estimator: blocks.Estimator
+    select: blocks.ChannelSelect | None = None
+
+
+def connect_samples(flowgraph: Any, channels: int, *chain: Any) -> Any:
+    """Connect every channel through those of the blocks that are there."""
+    for channel in range(channels):
+        flowgraph.connect(*((block, channel) for block in chain if block))
     return flowgraph
 
 
-def calibration(source: blocks.CoherentSource, recorder: blocks.CalibrationRecorder) -> Any:
+def calibration(
+    source: blocks.CoherentSource, recorder: blocks.CalibrationRecorder, select: blocks.ChannelSelect | None = None
+) -> Any:
     """calibration_tools/calibrate.grc"""
     covariance = blocks.Covariance(source.channels)
-    flowgraph = _front_end("Calibration", source, covariance)
+    flowgraph = connect_samples(gr.top_block("Calibration"), source.channels, source, select, covariance)
     flowgraph.connect(covariance, recorder)
     flowgraph.msg_connect(recorder, "radio", source, "command")
     flowgraph.msg_connect(source, "status", recorder, "status")
@@ -26,21 +37,26 @@ def calibration(source: blocks.CoherentSource, recorder: blocks.CalibrationRecor
 
 def live(
     source: blocks.CoherentSource,
-    covariance: blocks.Covariance,
-    estimator: blocks.Estimator,
+    chains: Sequence[Chain],
     display: blocks.Display | None = None,
     baseline: blocks.Estimator | None = None,
 ) -> Any:
-    """examples/live_estimator.grc, perhaps with a second estimator to compare with."""
-    flowgraph = _front_end("Live bearings", source, covariance)
-    flowgraph.connect(covariance, estimator)
+    """examples/live_station.grc, perhaps with a second estimator on the first chain to compare with."""
+    flowgraph = gr.top_block("Live bearings")
+    for covariance, estimator, select in chains:
+        connect_samples(flowgraph, source.channels, source, select, covariance)
+        flowgraph.connect(covariance, estimator)
+        if display:
+            for port in ("bearings", "view"):
+                flowgraph.msg_connect(estimator, port, display, port)
+            flowgraph.msg_connect(display, "command", estimator, "command")
+            flowgraph.msg_connect(estimator, "radio", source, "command")
+        if display and select:
+            flowgraph.msg_connect(select, "band", display, "band")
+            flowgraph.msg_connect(display, "command", select, "command")
     if baseline:
-        flowgraph.connect(covariance, baseline)
+        flowgraph.connect(chains[0].covariance, baseline)
     if display:
-        for port in ("bearings", "view"):
-            flowgraph.msg_connect(estimator, port, display, port)
-        flowgraph.msg_connect(display, "command", estimator, "command")
-        flowgraph.msg_connect(estimator, "radio", source, "command")
         flowgraph.msg_connect(source, "status", display, "status")
         if baseline:
             flowgraph.msg_connect(baseline, "bearings", display, "baseline")

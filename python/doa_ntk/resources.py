@@ -9,3 +9,8 @@ SHARE = _PACKAGE / "share" if (_PACKAGE / "share").is_dir() else _PACKAGE.parent
 def example_calibration() -> str:
     """Path of the shipped calibration of the default simulator."""
     return str(SHARE / "examples" / "simulator.npz")
+
+
+def example_station() -> str:
+    """Path of the shipped station file, which describes the default simulator."""
+    return str(SHARE / "examples" / "station.toml")

@@ -1,5 +1,7 @@
 """Applying an alignment to samples, and taking an always-on reference out of them."""
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
@@ -12,6 +14,12 @@ HOP = _FFT - 2 * REACH
 _EDGE = 0.46  # no filter can delay the band's very edge by a fraction, so it is cut off
 _TRANSITION = 0.02
 _ECHO_TAPS = 4  # either side, for the shape that the reference's path gives it
+
+
+def independent_share(response: NDArray) -> float:
+    """The share of white samples that stay independent through a filter with this frequency response."""
+    power = abs(response).astype(float) ** 2
+    return round(float(power.mean() ** 2 / (power**2).mean()), 2)
 
 
 class Correction:
@@ -30,8 +38,7 @@ class Correction:
         scales = abs(found.gains).mean() / found.gains
         wanted = passed * scales[:, None] * np.exp(2j * np.pi * np.outer(found.delays, frequencies))
         self._response = np.fft.fft(np.fft.ifft(wanted)[:, taps] * np.kaiser(len(taps), 7), _FFT).astype(np.complex64)
-        power = abs(self._response[0]).astype(float) ** 2
-        self.bandwidth = round(float(power.mean() ** 2 / (power**2).mean()), 2)
+        self.bandwidth = independent_share(self._response[0])
 
     def apply(self, block: NDArray) -> NDArray:
         """Filter (M, hops * HOP + 2 * REACH) samples by overlap-save, into (M, hops * HOP)."""
@@ -50,7 +57,13 @@ def cancel(block: NDArray, code: NDArray, start: int) -> None:
     block -= weights.T.astype(np.complex64) @ copies
 
 
+@lru_cache(maxsize=32)
+def _hann(size: int) -> NDArray:
+    return (np.hanning(size) / np.hanning(size).sum()).astype(np.complex64)
+
+
 def remove_dc(block: NDArray) -> NDArray:
-    """A receiver's offset would count as a source."""
-    block -= block.mean(1, keepdims=True)
+    """A receiver's offset would count as a source. The window keeps strong signals out of its estimate."""
+    window = _hann(block.shape[1])
+    block -= np.einsum("mt,t->m", block, window)[:, None]
     return block

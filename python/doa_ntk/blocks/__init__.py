@@ -5,18 +5,24 @@ from .covariance import Covariance
 from .display import Display
 from .estimator import Estimator
 from .failure import take_failure
+from .outputs import BearingLog, MapServer, SigmfRecorder
 from .prf import NtkRegressionSink, PrfRoots
 from .recorder import CalibrationRecorder
+from .select import ChannelSelect
 from .source import CoherentSource
 
 __all__ = [
     "Align",
+    "BearingLog",
     "CalibrationRecorder",
+    "ChannelSelect",
     "CoherentSource",
     "Covariance",
     "Display",
     "Estimator",
+    "MapServer",
     "NtkRegressionSink",
     "PrfRoots",
+    "SigmfRecorder",
     "take_failure",
 ]

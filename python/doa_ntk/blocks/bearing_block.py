@@ -10,14 +10,15 @@ import numpy as np
 from gnuradio import gr
 from numpy.typing import NDArray
 
-from .. import realigning
 from ..array import MAX_CHANNELS
 from ..bearings import Bearings, Status
 from ..calibration import Calibration
 from ..dsp.status import BAD_SAMPLES
 from ..errors import InputError, number, whole
 from ..estimators.base import Estimator
-from ..sweep import Capture
+from ..outputs.compass import Origin
+from ..sweeping import realigning
+from ..sweeping.capture import Capture
 from ..tracking import Tracker
 from . import messages
 from .base import Block, Message, vector
@@ -26,7 +27,7 @@ from .tags import FactsReader
 
 log = logging.getLogger(__name__)
 
-OnBearings = Callable[[NDArray, Bearings, NDArray | None], None]  # times, bearings and track identities
+OnBearings = Callable[[NDArray, Bearings, NDArray | None, Origin], None]  # as `messages.Batch`
 _BEARINGS_PERIOD_S, _VIEW_PERIOD_S = 0.02, 0.05
 
 
@@ -49,6 +50,7 @@ class BearingBlock(Block):
         super().__init__(name, [item], gr.py_io_signature(0, 1, [vector(max_sources, np.float32)]))
         self.estimator, self.calibration, self.max_sources = estimator, calibration, max_sources
         self.channels, self._refit, self._on_bearings = estimator.channels, refit, on_bearings
+        self.origin = Origin.of(estimator.model, calibration)
         self._facts = FactsReader(number("snapshots", snapshots, 1))
         self._tracker = Tracker() if track else None
         self._pending: list[messages.Batch] = []
@@ -61,7 +63,7 @@ class BearingBlock(Block):
         for port in ("bearings", "view", "radio"):
             self.offer(port)
         # Compile now, not while samples queue up.
-        idle = estimator.estimate(np.eye(self.channels))
+        idle = estimator.estimate(np.eye(self.channels), frequency_hz=estimator.model.frequency_hz)
         messages.view(estimator, np.eye(self.channels), idle, 1000)
         if track:
             Tracker().update([0], idle)
@@ -87,27 +89,39 @@ class BearingBlock(Block):
             if size == 0:
                 time.sleep(min(early_s, 0.005))
                 return 0
+        facts = self._facts.read(self, size, time.time(), one_frequency=True)
+        size = len(facts)
         items = inputs[0][:size]
-        facts = self._facts.read(self, size, time.time())
         self._attend(items, facts)
         found = self.find(items, facts)
         self._warn(found)
         identities = self._tracker.update(facts["time_s"], found) if self._tracker else None
         if outputs:
             outputs[0][:size] = np.where(found.trusted[:, None], found.strongest(self.max_sources), np.nan)
+        batch = messages.Batch(facts["time_s"], found, identities, self.origin.at(facts))
         if self._on_bearings:
-            self._on_bearings(facts["time_s"], found, identities)
+            self._on_bearings(*batch)
         if publishing:
-            self._pending.append(messages.Batch(facts["time_s"], found, identities))
+            if self._pending and self._pending[-1].origin.frequency_hz != batch.origin.frequency_hz:
+                self._publish()
+            self._pending.append(batch)
             if early_s <= 0:
-                self.send("bearings", messages.bearings(self._pending, self._facts.period_s))
-                self._pending, self._bearings_due = [], time.monotonic() + _BEARINGS_PERIOD_S
+                self._publish()
         if time.monotonic() >= self._view_due and self.heard("view"):
-            view = messages.view(self.estimator, self.covariances(items)[-1], found[-1], facts["snapshots"][-1])
-            self.send("view", view | {"notice": self.notice, "slip": self._facts.slip})
+            view = messages.view(
+                self.estimator.at(batch.origin.frequency_hz),
+                self.covariances(items)[-1],
+                found[-1],
+                facts["snapshots"][-1],
+            )
+            self.send("view", view | {"notice": self.notice, "slip": self._facts.slip, "channel": batch.origin.channel})
             self._view_due = time.monotonic() + _VIEW_PERIOD_S
         self.consume_each(size)
         return size
+
+    def _publish(self) -> None:
+        self.send("bearings", messages.bearings(self._pending, self._facts.period_s))
+        self._pending, self._bearings_due = [], time.monotonic() + _BEARINGS_PERIOD_S
 
     def _warn(self, found: Bearings) -> None:
         for status in BAD_SAMPLES:
@@ -163,7 +177,7 @@ class BearingBlock(Block):
     def _adopt(self) -> None:
         assert self._refitting
         self.calibration, self.estimator, self.notice = self._refitting.result()
-        self._refitting = None
+        self._refitting, self.origin = None, Origin.of(self.estimator.model, self.calibration)
 
     def _check(self, capture: Capture) -> None:
         self.notice = realigning.check(self.estimator, capture)[1]

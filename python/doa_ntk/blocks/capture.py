@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..framing import NO_MARK
-from ..sweep import CAPTURE_SNAPSHOTS, Averager, Capture
+from ..sweeping.capture import SNAPSHOTS, Averager, Capture
 from .base import Block
 
 _SETTLE_S = 0.5  # for another source's buffers to drain
@@ -22,7 +22,7 @@ class Capturing:
     source marks the first sample taken after it. Any other source is simply given time.
     """
 
-    def __init__(self, block: Block, angle_deg: float, snapshots: int = CAPTURE_SNAPSHOTS) -> None:
+    def __init__(self, block: Block, angle_deg: float, snapshots: int = SNAPSHOTS) -> None:
         self._averager = Averager(angle_deg, snapshots)
         self._mark, self._asked_s, self._told = next(_marks), time.monotonic(), block.heard("radio")
         block.send("radio", {"known_deg": self._averager.angle_deg, "mark": self._mark})
@@ -31,7 +31,7 @@ class Capturing:
         """Take these frames, and return the capture once it is whole."""
         waited_s = time.monotonic() - self._asked_s
         unmarked = (facts["mark"] == NO_MARK) | (not self._told)
-        fresh = (facts["mark"] == self._mark) | (unmarked & (waited_s > _SETTLE_S))
+        fresh = (facts["mark"] >= self._mark) | (unmarked & (waited_s > _SETTLE_S))
         self._averager.add(covariances[fresh], facts[fresh])
         if not self._averager.frames and waited_s > _PATIENCE_S:
             raise InputError("the source did not answer: is it live, and is the radio port connected to its command?")

@@ -6,6 +6,7 @@ import numpy as np
 from gnuradio import gr
 from numpy.typing import NDArray
 
+from ..dsp.covariance import clipped
 from ..framing import Framer
 from .base import Block, vector
 from .samples import sample_ports
@@ -28,6 +29,7 @@ class Covariance(Block):
         average: frames whose samples are pooled in each output.
         sample_rate_hz, frequency_hz: for a source that does not tag them.
         interleaved: one input, a vector a sample.
+        bursts: make a frame of each burst, from its own samples, and none of the silence.
     """
 
     def __init__(
@@ -39,27 +41,29 @@ class Covariance(Block):
         sample_rate_hz: float | None = None,
         frequency_hz: float | None = None,
         interleaved: bool = False,
+        bursts: bool = False,
     ) -> None:
-        framer = Framer(channels, snapshots, overlap, average)
+        framer = Framer(channels, snapshots, overlap, average, bursts)
         channels = framer.accumulator.channels
         super().__init__("Covariance", sample_ports(channels, interleaved), [vector(channels**2)])
         self.set_tag_propagation_policy(gr.TPP_DONT)
         self.channels, self._framer, self._interleaved = channels, framer, interleaved
         self._reader = StretchReader(0, sample_rate_hz, frequency_hz)
-        framer.push(np.zeros((channels, 1), np.complex64))  # compile now, not while samples queue up
+        clipped(np.ones((2, 16), np.complex64))  # compile now, not while samples queue up
 
     def begin(self) -> None:
         self._framer.begin(self._reader.stretch)
 
     def forecast(self, outputs: int, inputs: int) -> list[int]:
-        return [1] * inputs  # partial frames are kept here, so a frame may be longer than any buffer
+        return [
+            0 if self._framer.waiting else 1
+        ] * inputs  # partial frames are kept here, so a frame may be longer than any buffer
 
     def process(self, inputs: Sequence[NDArray], outputs: Sequence[NDArray]) -> int:
         framer = self._framer
-        size, began = self._reader.advance(self, min(len(stream) for stream in inputs))
+        streams, began = (inputs, False) if framer.waiting else self._reader.take(self, inputs, self._interleaved)
         if began:
             framer.begin(self._reader.stretch)
-        streams = inputs[0][:size].T if self._interleaved else [stream[:size] for stream in inputs]
         _, facts, consumed = framer.push(streams, outputs[0].reshape(-1, self.channels, self.channels))
         if len(facts):
             write_facts(self, facts, framer.period_s, framer.stretch.settings, framer.slip)

@@ -11,12 +11,13 @@ class Display(Block):
     """Shows live bearings. It has only message ports, so it cannot hold the chain back: handlers store, a timer paints.
 
     Inputs:
-        ``bearings``, ``view``: from an estimator.
+        ``bearings``, ``view``: from an estimator, or from one for each channel.
+        ``band``: optional, from Channel Select.
         ``status``: optional, from the Coherent Source or Align.
         ``baseline``: optional ``bearings`` of a second estimator, to compare with.
 
     Outputs:
-        ``command``: for the estimator, from the Realign and Check buttons.
+        ``command``: for the estimator, from the Realign and Check buttons; and for Channel Select, from clicks.
 
     Args:
         history_s: length of the plot against time.
@@ -31,14 +32,15 @@ class Display(Block):
         self.listen("baseline", lambda message: state.add_baseline(read_bearings(message).found))
         self.listen("status", self._status)
         self.listen("view", state.set_view)
+        self.listen("band", state.set_band)
         self.offer("command")
 
     def _bearings(self, message: Message) -> None:
-        _, found, identities = read_bearings(message)
-        self.state.add_bearings(found, identities, message["period_s"])
+        _, found, identities, origin = read_bearings(message)
+        self.state.add_bearings(found, identities, message["period_s"], origin.channel, origin.frequency_hz)
 
     def _status(self, message: Message) -> None:
-        self.state.health = read_health(message)
+        self.state.set_health(read_health(message))
         self.state.add_truth(message.get("truth_deg", ()))
 
     def qwidget(self) -> Any:

@@ -36,7 +36,7 @@ class Estimator(BearingBlock):
         snapshots: for frames that are not tagged.
         max_sigma_deg: a frame with a wider error bar is not trusted.
         track: give each source a stable identity in the messages.
-        on_bearings: called on the block's thread with each batch's times, bearings and identities.
+        on_bearings: called on the block's thread with each batch's times, bearings, identities and origin.
     """
 
     def __init__(

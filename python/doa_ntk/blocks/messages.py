@@ -10,6 +10,7 @@ from ..bearings import Bearings
 from ..dsp.covariance import levels_db
 from ..estimators.base import Estimator
 from ..estimators.line import UniformLine
+from ..outputs.compass import Origin
 from ..radios.base import Health
 
 _TABLES = ("angles_deg", "sigma_deg", "snr_db")
@@ -20,6 +21,7 @@ class Batch(NamedTuple):
     times_s: NDArray
     found: Bearings
     identities: NDArray | None
+    origin: Origin
 
 
 def bearings(batches: Sequence[Batch], period_s: float) -> dict[str, Any]:
@@ -31,6 +33,7 @@ def bearings(batches: Sequence[Batch], period_s: float) -> dict[str, Any]:
         message["track"] = np.concatenate(tracked)
     return message | {
         "time_s": np.concatenate([batch.times_s for batch in batches]),
+        **batches[-1].origin._asdict(),
         "period_s": period_s,
         "width": width,
         "count": found.count.astype(np.uint8),
@@ -44,7 +47,8 @@ def read_bearings(message: dict[str, Any]) -> Batch:
     shape = (-1, message["width"])
     angles, sigma, snr = (message[name].reshape(shape) for name in _TABLES)
     found = Bearings(angles, sigma, snr, message["count"], message["status_code"])
-    return Batch(message["time_s"], found, message["track"].reshape(shape) if "track" in message else None)
+    identities = message["track"].reshape(shape) if "track" in message else None
+    return Batch(message["time_s"], found, identities, Origin(*(message[key] for key in Origin._fields)))
 
 
 def read_health(message: dict[str, Any]) -> Health:

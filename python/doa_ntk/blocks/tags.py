@@ -4,7 +4,7 @@ A tag costs more than a frame does, so frames are tagged at the start of each ba
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,8 @@ from ..errors import number
 from ..framing import FACTS, NO_MARK, Stretch
 
 RX_TIME, RX_RATE, RX_FREQ, RADIO, FRAME = map(pmt.intern, ("rx_time", "rx_rate", "rx_freq", "doa_radio", "doa_frame"))
-_RADIO_KEYS = ("mark", "settings", "bandwidth")
+_RADIO_KEYS = ("mark", "settings", "bandwidth", "channel")
+_FREQUENCY = (FACTS.names or ()).index("frequency_hz")
 _TIME_SLACK_S = 1e-6  # Unix time in a float is this coarse
 
 
@@ -73,15 +74,23 @@ class StretchReader:
                 self.stretch, self._began, began = stretch, read, True
         return size, began
 
+    def take(self, block: Any, inputs: Sequence[NDArray], interleaved: bool) -> tuple[Any, bool]:
+        """`advance`, giving the samples themselves, a row a channel. The caller consumes them."""
+        size, began = self.advance(block, min(len(stream) for stream in inputs))
+        return inputs[0][:size].T if interleaved else [stream[:size] for stream in inputs], began
+
     def now(self, block: Any) -> Stretch:
         """The stretch, with the time of the next sample."""
         elapsed_s = (block.nitems_read(self._port) - self._began) / self.stretch.sample_rate_hz
-        return self.stretch._replace(time_s=self.stretch.time_s + elapsed_s)
+        return self.stretch._replace(time_s=self.stretch.time_s + np.nan_to_num(elapsed_s))
 
 
 def write_facts(block: Any, facts: NDArray, period_s: float, settings: str, slip: str) -> None:
     """Tag the frames that ``block`` is about to produce, which are all of one stretch."""
-    for index in (0, *(np.flatnonzero(np.diff(facts["fault"])) + 1).tolist()):
+    changes = (np.diff(facts["fault"]) != 0) | (np.diff(facts["snapshots"]) != 0)
+    if not period_s:  # bursts
+        changes |= np.diff(facts["time_s"]) != 0
+    for index in (0, *(np.flatnonzero(changes) + 1).tolist()):
         numbers = [*facts[index].item(), period_s]
         values = pmt.init_f64vector(len(numbers), numbers)
         block.add_item_tag(
@@ -93,15 +102,15 @@ class FactsReader:
     """Gives every input frame its facts. Until a tag arrives, frames have ``snapshots`` and no time."""
 
     def __init__(self, snapshots: float) -> None:
-        self._values = [math.nan, snapshots, snapshots, math.nan, 0, NO_MARK, 0.0]
+        self._values = [math.nan, snapshots, snapshots, math.nan, 0, NO_MARK, 0, 0.0]
         self._offset, self.settings, self.slip = 0, "{}", ""
 
     @property
     def period_s(self) -> float:
         return self._values[-1]
 
-    def read(self, block: Any, frames: int, now_s: float) -> NDArray:
-        """Facts of the next frames on ``block``'s input. Frames without a time get ``now_s``."""
+    def read(self, block: Any, frames: int, now_s: float, one_frequency: bool = False) -> NDArray:
+        """Facts of the next input frames, or of those before a retune. Frames with no time get ``now_s``."""
         first = block.nitems_read(0)
         facts, start = np.empty(frames, FACTS), first
         for tag in (*block.get_tags_in_window(0, 0, frames, FRAME), None):
@@ -112,7 +121,10 @@ class FactsReader:
             if not math.isnan(time_s):
                 run["time_s"] = time_s + np.arange(start - self._offset, end - self._offset) * period_s
             if tag is not None:
-                self._values, self._offset = list(pmt.f64vector_elements(pmt.tuple_ref(tag.value, 0))), end
+                values = list(pmt.f64vector_elements(pmt.tuple_ref(tag.value, 0)))
+                if one_frequency and end > first and abs(values[_FREQUENCY] - self._values[_FREQUENCY]) > 0:
+                    return facts[: end - first]
+                self._values, self._offset = values, end
                 self.settings, self.slip = (pmt.symbol_to_string(pmt.tuple_ref(tag.value, i)) for i in (1, 2))
             start = end
         return facts

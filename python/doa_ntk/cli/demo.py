@@ -54,7 +54,7 @@ def run(args: Namespace) -> int:
         None, "root-music", 2, array=PAPER_ARRAY, frequency_hz=PAPER_FREQUENCY_HZ, on_bearings=keep[_BASELINE]
     )
     display = blocks.Display(baseline_name=_BASELINE) if windowed else None
-    flowgraph = flowgraphs.live(source, blocks.Covariance(source.channels), ours, display, baseline)
+    flowgraph = flowgraphs.live(source, [flowgraphs.Chain(blocks.Covariance(source.channels), ours)], display, baseline)
     if run_flowgraph(flowgraph, display.qwidget if display else None) and not windowed:
         _compare(source.radio, batches)  # type: ignore[arg-type]
     return 0

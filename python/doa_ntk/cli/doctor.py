@@ -33,13 +33,14 @@ _LAUNCHER_ADVICE = "Start it with: doa-ntk companion"
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--calibration", metavar="FILE", help="also check this calibration")
-    options.add_radio(parser, required=False)
+    options.add_radio(parser)
     parser.add_argument("--frequency", type=float, metavar="HZ", help="to check the radio at")
     parser.add_argument("--channels", type=int, metavar="N", help="of a Kraken that does not have 5")
     parser.add_argument("--seconds", type=float, default=5, metavar="N", help="to listen for (5)")
 
 
 def run(args: Namespace) -> int:
+    options.use_station(args)
     failed = False
     for name, well, found in _rig(args) if args.radio else _installation(args):
         print(f"{'ok  ' if well else 'FAIL'}  {name}: {found}", flush=True)
@@ -122,6 +123,6 @@ def _companion() -> str:
 
 def _calibration(path: str) -> str:
     from ..calibration import Calibration
-    from ..sweep import describe
+    from ..sweeping.sweep import describe
 
     return describe(Calibration.load(path))

@@ -42,6 +42,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--port", type=int, metavar="N", help="the first port; default: the real radio's. 0 takes any")
     options.add_scene(parser)
     parser.add_argument("--drift", type=float, default=3, metavar="DEG", help="most phase drift in a minute (3)")
+    parser.add_argument("--rotator", metavar="URI", help="carry the first source on this rotator, as calibrate has it")
     boards = parser.add_argument_group("pluto and fmcomms5")
     boards.add_argument("--reference", choices=("internal", "code", "noise"), default="internal")
     options.add_sample_rate(boards, "1e6; an external reference must match the client's")
@@ -88,6 +89,11 @@ def _start(args: Namespace) -> Emulator:
         args.radiated_from,
     )
     world.antennas(frequency_hz)
+    if args.rotator:
+        from ..sweeping.rotator import Rotator
+
+        rotator = Rotator(args.rotator)
+        world.carry(lambda: rotator.angle_deg)
     own: dict[str, Any] = {} if args.port is None else {"port": whole("--port", args.port, 0, 65535)}
     query = ""
     if args.radio in _RIGS:

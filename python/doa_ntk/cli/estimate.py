@@ -1,64 +1,105 @@
-"""Find the bearings in SigMF recordings, and print them as CSV.
+"""Find the bearings in recordings, and print them as CSV.
 
-Standard output gets a row for each bearing. Time counts from each recording's first sample.
+A recording is SigMF, a .npy or .mat matrix, or a GNU Radio file sink for each channel, in order. Standard output gets a
+row for each bearing. Time counts from each recording's first sample.
 
 examples:
   doa-ntk estimate scene.sigmf-meta --calibration lab.npz
   doa-ntk estimate *.sigmf-meta --calibration lab.npz --sources 2 --snapshots 10000 > bearings.csv
+  doa-ntk estimate ch0.cf32 ch1.cf32 ch2.cf32 ch3.cf32 --sample-rate 1e6 --calibration lab.npz --bursts
 """
+
+from __future__ import annotations
 
 import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
 from . import options
 
+if TYPE_CHECKING:
+    from ..estimators.base import Estimator
+    from ..radios.recording import Recording
+
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("files", nargs="+", metavar="FILE", help="SigMF, with the channels interleaved")
+    parser.add_argument("files", nargs="+", metavar="FILE")
+    options.add_station(parser)
     options.add_estimation(parser)
     options.add_sample_rate(parser, "the recording's own")
 
 
 def run(args: Namespace) -> int:
     from ..array import Array
+    from ..calibration import Calibration
     from ..estimators import fit
-    from ..framing import Framer
-    from ..outputs.csv_log import CsvLog
+    from ..outputs.compass import Origin
     from ..radios.base import Request
     from ..radios.recording import Recording
-    from ..tracking import Tracker
+    from ..recordings.readers import is_one_channel
 
-    own = options.check_estimation(args)
-    recordings = [Recording(name, Request(sample_rate_hz=args.sample_rate, pace=False)) for name in args.files]
-    frequency_hz = args.frequency or (recordings[0].frequency_hz if args.array else None)
-    estimator = fit(args.calibration or Array.parse(args.array), args.method, frequency_hz=frequency_hz, **own)
+    station, own = options.use_station(args), options.check_estimation(args)
+    calibration = Calibration.load(args.calibration) if args.calibration else None
+    array = calibration.array if calibration else Array.parse(args.array)
+    groups = [args.files] if all(map(is_one_channel, args.files)) else args.files
+    recordings = [
+        Recording(group, Request(array.channels, sample_rate_hz=args.sample_rate, pace=False)) for group in groups
+    ]
+    estimator = fit(calibration or array, args.method, frequency_hz=args.frequency or recordings[0].frequency_hz, **own)
     estimator.check_sources(args.sources)
-    framer = Framer(estimator.channels, args.snapshots, args.overlap, args.average)
-    for name, recording in zip(args.files, recordings, strict=True):
-        estimator.check_channels(recording.channels, name)
-        if recording.length < framer.accumulator.window:
-            raise InputError(f"{name} has {recording.length} samples, less than one frame: lower --snapshots")
+    for recording in recordings:
+        estimator.check_channels(recording.channels, recording.name)
+        if not recording.timed:
+            options.say(f"{recording.name} gives no sample rate, so time_s counts samples. Use --sample-rate.")
 
-    log, status = CsvLog(sys.stdout, args.track, named=len(recordings) > 1), 0
-    log.start()
-    for name, recording in zip(args.files, recordings, strict=True):
-        log.begin(name)
-        tracker = Tracker() if args.track else None
-        with options.progress(name, recording.length, "S", unit_scale=True) as bar:
-            while chunk := recording.read():
-                if chunk.stretch:
-                    framer.begin(chunk.stretch)
-                covariances, facts, _ = framer.push(chunk.samples)
-                found = estimator.estimate(
-                    covariances, facts["snapshots"], args.sources, facts["frequency_hz"], facts["fault"]
-                )
-                log.write(facts["time_s"], found, tracker.update(facts["time_s"], found) if tracker else None)
-                bar.update(chunk.samples.shape[1])
-        options.say(f"{name}: {log.summary()}")
+    origin, status = Origin.of(estimator.model, calibration), 0
+    logs = options.logs(args, station, origin, sys.stdout, named=len(recordings) > 1)
+    for recording in recordings:
+        for log in logs:
+            log.begin(recording.name)
+        for facts, found, identities in _bearings(recording, estimator, args):
+            for log in logs:
+                log.write(facts["time_s"], found, identities, origin.at(facts))
         try:
-            log.check(name)
+            if not (logs[0].frames.any() or args.bursts):
+                raise InputError(
+                    f"{recording.name} has {recording.length} samples, less than one frame: lower --snapshots"
+                )
+            options.say(f"{recording.name}: {logs[0].summary()}")
+            logs[0].check(recording.name)
         except InputError as error:  # the other files are still worth reading
             options.say(f"doa-ntk: error: {error}")
             status = 1
     return status
+
+
+def _bearings(recording: Recording, estimator: Estimator, args: Namespace) -> Iterator[tuple[Any, ...]]:
+    """Facts, bearings and identities for each batch of each channel."""
+    from ..framing import Framer
+    from ..selection import Selector
+    from ..tracking import Tracker
+
+    chains = [
+        (
+            Selector(*channel),
+            Framer(estimator.channels, args.snapshots, args.overlap, args.average, args.bursts),
+            Tracker(),
+        )
+        for channel in options.channels(args, recording.frequency_hz or args.frequency) or [(0, 0)]
+    ]
+    with options.progress(recording.name, recording.length, "S", unit_scale=True) as bar:
+        while chunk := recording.read():
+            for number, (selector, framer, tracker) in enumerate(chains):
+                if chunk.stretch:
+                    selector.begin(chunk.stretch._replace(channel=number))
+                samples, stretch, _ = selector.push(chunk.samples)
+                if stretch:
+                    framer.begin(stretch)
+                covariances, facts, _ = framer.push(samples)
+                found = estimator.estimate(
+                    covariances, facts["snapshots"], args.sources, facts["frequency_hz"], facts["fault"]
+                )
+                yield facts, found, tracker.update(facts["time_s"], found) if args.track else None
+            bar.update(chunk.samples.shape[1])

@@ -8,11 +8,59 @@ from ..errors import InputError
 from ..estimators import DEFAULT_METHOD, METHODS
 
 ARRAY_HELP = "ula:COUNT:SPACING_M, uca:COUNT:RADIUS_M or xy:X,Y:X,Y:..."
+_STATION_FIELDS = {
+    "radio": "radio",
+    "array": "array",
+    "calibration": "calibration",
+    "frequency": "frequency_hz",
+    "sample_rate": "sample_rate_hz",
+    "gain": "gain_db",
+}
 _RADIO_HELP = "sim:, kraken://HOST, kraken2://HOST, pluto://HOST,...?reference=..., fmcomms5://..., or a SigMF file"
 
 
-def add_radio(parser: ArgumentParser, required: bool = True) -> None:
-    parser.add_argument("--radio", required=required, metavar="URI", help=_RADIO_HELP)
+def add_station(parser: ArgumentParser) -> None:
+    parser.add_argument("--station", metavar="FILE", help="a TOML file that gives the options left out")
+
+
+def use_station(args: Namespace, *needed: str) -> Any:
+    """Fill in options from the station file, and check that the ``needed`` ones are there. Returns the station."""
+    from ..station import Station
+
+    station = Station.load(args.station) if args.station else Station()
+    ideal = getattr(args, "array", None)
+    for option, field in _STATION_FIELDS.items():
+        if getattr(args, option, "") is None and not (option == "calibration" and ideal):
+            setattr(args, option, getattr(station, field))
+    for option in needed:
+        if getattr(args, option) is None:
+            raise InputError(f"give --{option}, or a --station file that has it")
+    return station
+
+
+def add_channel(parser: ArgumentParser, several: bool = True) -> None:
+    more = "; repeatable" * several
+    parser.add_argument("--channel", action="append", default=[], metavar="HZ:WIDTH", help=f"select a channel{more}")
+
+
+def channels(args: Namespace, centre_hz: float | None) -> list[tuple[float, float]]:
+    """Each --channel's offset and width. One with a sign is an offset from the centre already."""
+    from ..typed import hertz
+
+    selected = []
+    for text in args.channel:
+        place, _, width = text.strip().partition(":")
+        hz = hertz("a channel's frequency", place.lstrip("+-")) * (-1 if place.startswith("-") else 1)
+        relative = place.startswith(("+", "-")) or hz == 0
+        if centre_hz is None and not relative:
+            raise InputError("the centre frequency is unknown: give --frequency, or a channel as +OFFSET:WIDTH")
+        selected.append((hz if relative else hz - (centre_hz or 0), hertz("a channel's width, as in HZ:WIDTH,", width)))
+    return selected
+
+
+def add_radio(parser: ArgumentParser) -> None:
+    add_station(parser)
+    parser.add_argument("--radio", metavar="URI", help=_RADIO_HELP)
     add_sample_rate(parser, "the radio's own")
     parser.add_argument("--gain", type=float, metavar="DB", help="default: 40 on a Pluto; a Kraken keeps its own")
 
@@ -30,12 +78,17 @@ def add_sample_rate(parser: Any, default: str) -> None:
     parser.add_argument("--sample-rate", type=float, metavar="HZ", help=f"default: {default}")
 
 
+def add_turning(parser: ArgumentParser) -> None:
+    choices = ("counter-clockwise", "clockwise")
+    parser.add_argument("--turning", choices=choices, help="which way your angles rise, seen from above; maps need it")
+
+
 def add_headless(parser: ArgumentParser) -> None:
     parser.add_argument("--headless", action="store_true", help="no window; the default without a screen")
 
 
-def add_output(parser: ArgumentParser, what: str) -> None:
-    parser.add_argument("-o", "--output", required=True, metavar="FILE", help=f"the {what} to write")
+def add_output(parser: ArgumentParser, what: str, required: bool = True) -> None:
+    parser.add_argument("-o", "--output", required=required, metavar="FILE", help=f"the {what} to write")
     parser.add_argument("--overwrite", action="store_true", help="replace it if it exists")
 
 
@@ -50,13 +103,27 @@ def add_estimation(parser: ArgumentParser) -> None:
     parser.add_argument("--average", type=int, default=1, metavar="N", help="frames pooled in each result (1)")
     parser.add_argument("--max-sigma", type=float, metavar="DEG", help="widest error bar that is trusted (2)")
     parser.add_argument("--track", action="store_true", help="give each source a stable identity")
+    parser.add_argument("--bursts", action="store_true", help="one bearing for each burst, and none for the silence")
+    add_channel(parser)
+    parser.add_argument("--log", metavar="FILE", help="also add the bearings to a .csv or .jsonl file")
 
 
 def check_estimation(args: Namespace) -> dict[str, Any]:
-    """Refuse options that contradict each other, and return the estimator's own."""
-    if bool(args.calibration) == bool(args.array):
-        raise InputError("give either --calibration FILE or, for an ideal array, --array SPEC")
+    """Check that there is an array to estimate with, and return the estimator's own options."""
+    if not (args.calibration or args.array):
+        raise InputError("give --calibration FILE or, for an ideal array, --array SPEC")
     return {} if args.max_sigma is None else {"max_sigma_deg": args.max_sigma}
+
+
+def logs(args: Namespace, station: Any, origin: Any, stream: Any, **options: Any) -> list[Any]:
+    """A log on ``stream``, if there is one, and the --log file. They give true bearings if the station can."""
+    from ..outputs.compass import check_orientation
+    from ..outputs.log import Log
+
+    if station.heading_deg is not None:
+        check_orientation(station, origin)
+    options |= {"tracked": args.track, "station": station}
+    return [*([Log(stream, **options)] if stream else []), *([Log.appending(args.log, **options)] if args.log else [])]
 
 
 def say(text: str) -> None:

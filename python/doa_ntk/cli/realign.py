@@ -20,12 +20,12 @@ from . import options
 
 if TYPE_CHECKING:
     from ..radios.base import Radio
-    from ..sweep import Capture
+    from ..sweeping.capture import Capture
 
 
 def configure(parser: ArgumentParser) -> None:
     options.add_radio(parser)
-    parser.add_argument("--calibration", required=True, metavar="FILE")
+    parser.add_argument("--calibration", metavar="FILE")
     parser.add_argument("--angle", required=True, type=float, metavar="DEG", help="where the transmitter is")
     parser.add_argument("--check", type=float, metavar="DEG", help="a second known angle, to measure the error at")
     parser.add_argument("--check-radio", metavar="FILE", help="a recording made at the second angle")
@@ -33,13 +33,14 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from .. import realigning
     from ..calibration import Calibration
     from ..estimators import fit
     from ..files import check_writable
     from ..radios import make_radio, scheme
     from ..radios.base import Request
+    from ..sweeping import realigning
 
+    options.use_station(args, "radio", "calibration")
     check_writable(args.output, args.overwrite)
     if args.check is None and args.check_radio:
         raise InputError("--check-radio needs --check, the angle that it was recorded at")
@@ -52,12 +53,12 @@ def run(args: Namespace) -> int:
         radios = {uri: stack.enter_context(make_radio(uri, request)) for uri in (args.radio, args.check_radio) if uri}
         for uri, radio in radios.items():
             estimator.check_channels(radio.channels, uri)
-        restored = realigning.realign(calibration, estimator, _capture(radios[args.radio], args.radio, args.angle))
+        restored = realigning.realign(calibration, estimator, _capture(radios[args.radio], args.angle))
         if args.check is None:
             options.say(f"{realigning.INVITATION} Use --check.")
         else:
             uri = args.check_radio or args.radio
-            passed, said = realigning.check(fit(restored), _capture(radios[uri], uri, args.check))
+            passed, said = realigning.check(fit(restored), _capture(radios[uri], args.check))
             print(said)
             if not passed:
                 return 1
@@ -66,20 +67,12 @@ def run(args: Namespace) -> int:
     return 0
 
 
-def _capture(radio: Radio, uri: str, angle_deg: float) -> Capture:
-    from ..framing import Framer
-    from ..radios import scheme
-    from ..sweep import Averager
+def _capture(radio: Radio, angle_deg: float) -> Capture:
+    from ..radios.recording import Recording
+    from ..sweeping.capture import capture_from
 
-    averager, framer = Averager(angle_deg), Framer(radio.channels, 1000)
     if radio.live and not options.wait_for_enter(angle_deg):
         raise InputError("the input ended before the transmitter was in place")
-    if scheme(uri) != "file":
+    if not isinstance(radio, Recording):
         radio.expect(angle_deg)
-    while not averager.full and (chunk := radio.read()):
-        if chunk.stretch:
-            framer.begin(chunk.stretch)
-        averager.add(*framer.push(chunk.samples)[:2])
-    if not averager.frames:
-        raise InputError(f"{uri} holds fewer than 1000 samples")
-    return averager.capture(framer.stretch.settings)
+    return capture_from(radio, angle_deg)

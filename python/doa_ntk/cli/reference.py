@@ -24,12 +24,14 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     from ..alignment import reference
     from ..array import check_frequency
-    from ..outputs.sigmf_writer import write_recording
+    from ..framing import Stretch
+    from ..radios.base import Chunk
+    from ..recordings.writer import Writer
 
     rate_hz = number("--sample-rate", args.sample_rate, 1e4, reference.MAX_RATE_HZ)
     code = _RMS * reference.code(reference.period(rate_hz))
-    path = write_recording(
-        args.output, [code[None]], 1, rate_hz, check_frequency(args.frequency), "reference code", args.overwrite
-    )
-    options.say(f"Wrote {len(code)} samples to {path}.")
+    writer = Writer(args.output, description="reference code", overwrite=args.overwrite)
+    writer.write(Chunk(code[None], Stretch(0.0, rate_hz, check_frequency(args.frequency))))
+    writer.close()
+    options.say(f"Wrote {len(code)} samples to {writer.path}.")
     return 0

@@ -42,7 +42,8 @@ def run_flowgraph(
     application = _application() if make_window else None
     window = make_window() if make_window else None
     ended = threading.Event()
-    former = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGINT, signal.SIGTERM):  # a shell starts a background job with the first one ignored
+        signal.signal(number, signal.default_int_handler)
     flowgraph.start()
 
     def watch() -> None:
@@ -63,7 +64,6 @@ def run_flowgraph(
         by_itself = ended.is_set()
         flowgraph.stop()
         ended.wait()
-        signal.signal(signal.SIGTERM, former)
     if take_failure():
         raise SystemExit(1)
     return by_itself

@@ -9,8 +9,6 @@ examples:
 """
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
-from typing import Any
 from urllib.parse import quote, urlencode
 
 from ..errors import number
@@ -31,9 +29,9 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from ..array import Array
-    from ..outputs.sigmf_writer import write_recording
     from ..radios.base import Request
     from ..radios.simulator import Simulator
+    from ..recordings.writer import Writer
 
     pairs = [("source", text) for text in args.source] + [(name, getattr(args, name)) for name in _BUILD]
     query = "?" + urlencode([*pairs, ("receivers", int(args.receivers))], safe=",=", quote_via=quote)
@@ -43,16 +41,12 @@ def run(args: Namespace) -> int:
     rate_hz = radio.sample_rate_hz
     total = round(rate_hz * number("--seconds", args.seconds, 1 / rate_hz, _MAX_BYTES / (8 * radio.channels * rate_hz)))
 
-    def chunks() -> Iterator[Any]:
-        left = total
-        with options.progress("Simulating", total, "S", unit_scale=True) as bar:
-            while left:
-                samples = radio.read().samples[:, :left]
-                left -= samples.shape[1]
-                bar.update(samples.shape[1])
-                yield samples
-
-    frequency_hz = radio.scene.antennas.frequency_hz
-    path = write_recording(args.output, chunks(), radio.channels, rate_hz, frequency_hz, f"sim:{query}", args.overwrite)
-    options.say(f"Wrote {total} samples of {radio.channels} channels to {path}.")
+    writer = Writer(args.output, radio.scene.antennas.array, f"sim:{query}", args.overwrite)
+    with options.progress("Simulating", total, "S", unit_scale=True) as bar:
+        while writer.samples < total:
+            chunk = radio.read()
+            writer.write(chunk._replace(samples=chunk.samples[:, : total - writer.samples]))
+            bar.update(chunk.samples.shape[1])
+    writer.close()
+    options.say(f"Wrote {total} samples of {radio.channels} channels to {writer.path}.")
     return 0

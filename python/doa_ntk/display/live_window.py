@@ -10,7 +10,7 @@ from ..angles import wrap
 from ..bearings import Status
 from . import theme
 from .dial import Dial, Face, Mark, Pointer, pairs
-from .plots import History, Levels, Roots, Spectrum
+from .plots import Band, History, Levels, Roots, Spectrum
 from .readouts import Card, Readouts
 from .state import LiveState, Needle, Shown
 
@@ -42,7 +42,9 @@ class LiveWindow(theme.Window):
         self.check = QtWidgets.QPushButton("Check", toolTip="Measure the error at this angle")
         self.realign.clicked.connect(lambda: command({"realign_deg": self.known_angle.value()}))
         self.check.clicked.connect(lambda: command({"check_deg": self.known_angle.value()}))
+        self.band = Band(lambda number, offset_hz: command({"select_hz": offset_hz, "number": number}))
         self._lay_out()
+        self.band.hide()
 
     def _lay_out(self) -> None:
         top, small, bottom = QtWidgets.QHBoxLayout(), QtWidgets.QHBoxLayout(), QtWidgets.QHBoxLayout()
@@ -51,7 +53,7 @@ class LiveWindow(theme.Window):
         prompt.say("Known transmitter at", theme.DIM)
         for layout, items in (
             (top, ((self.status, 0), (self._advice, 1), (self._setup, 0))),
-            (left, ((self.dial, 1), (self._note, 0))),
+            (left, ((self.dial, 3), (self._note, 0), (self.band, 1))),
             (right, ((self.readouts, 0), (self.history, 1))),
             (small, ((self.spectrum, 4), (self.roots, 2), (self.levels, 3))),
             (
@@ -85,14 +87,18 @@ class LiveWindow(theme.Window):
         state, view = self._state, self._state.view
         shown, baseline = state.shown, state.baseline_deg
         truth = sorted(self._in_front(angle) for angle in state.truth_deg)
-        trusted = shown.status == Status.OK
-        colours = [theme.source_colour(needle.number) if trusted else theme.DIM for needle in shown.needles]
-        pointers = [Pointer(n.angle_deg, c, n.sigma_deg, trusted) for n, c in zip(shown.needles, colours, strict=True)]
+        colours = [
+            theme.source_colour(needle.number + 3 * needle.channel) if needle.trusted else theme.DIM
+            for needle in shown.needles
+        ]
+        pointers = [
+            Pointer(n.angle_deg, c, n.sigma_deg, n.trusted) for n, c in zip(shown.needles, colours, strict=True)
+        ]
         marks = [Mark(angle, theme.TEXT) for angle in state.truth_deg] + [
             Mark(a, theme.BASELINE, True) for a in baseline
         ]
         self.dial.display(self._face, pointers, marks)
-        traces = [(p.colour, 0 if trusted else line, p.angle_deg) for line, p in enumerate(pointers)]
+        traces = [(p.colour, 0 if p.solid else line, p.angle_deg) for line, p in enumerate(pointers)]
         for colour, angles in ((theme.TEXT, truth), (theme.BASELINE, baseline)):
             traces += [(colour, line, angle) for line, angle in enumerate(angles)]
         self.history.add(state.clock(), traces)
@@ -102,9 +108,14 @@ class LiveWindow(theme.Window):
         turn = self._ticks % _SLOW
         if turn == 0:
             cards = [self._card(n, c, truth, baseline) for n, c in zip(shown.needles, colours, strict=True)]
-            order = np.argsort([needle.number for needle in shown.needles])
+            order = sorted(
+                range(len(cards)), key=lambda index: (shown.needles[index].channel, shown.needles[index].number)
+            )
             self.readouts.display([cards[i] for i in order] or [Card("–", theme.DIM)])
             self._say_status(shown)
+            if state.bands and self._ticks % (2 * _SLOW) == 0:
+                self.band.show()
+                self.band.display(state.bands)
         elif view:
             live = slice(None if shown.status is not None else 0)
             if turn == 1:
@@ -125,7 +136,9 @@ class LiveWindow(theme.Window):
         def distance(angle_deg: float) -> float:
             return abs(float(wrap(angle_deg - needle.angle_deg)))
 
-        lines = [(f"Source {needle.number}   ±{needle.sigma_deg:.2f}°   SNR {needle.snr_db:.0f} dB", theme.TEXT)]
+        several = len(self._state.bands) > 1
+        name = f"{needle.frequency_hz / 1e6:.3f} MHz" if several else f"Source {needle.number}"
+        lines = [(f"{name}   ±{needle.sigma_deg:.2f}°   SNR {needle.snr_db:.0f} dB", theme.TEXT)]
         for name, angles, tint in (
             ("○ truth", truth, theme.TEXT),
             (f"● {self._state.baseline_name}", baseline, theme.BASELINE),

@@ -1,6 +1,6 @@
 """The pyqtgraph panels: bearing against time, the spatial spectrum, the roots and the channel levels."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -138,3 +138,59 @@ class Levels(Plot):
             self.setYRange(self._top_db - 60, self._top_db, padding=0.04)
         floor_db = self._top_db - 60
         self._bars.setOpts(x=np.arange(len(levels)), y0=floor_db, height=np.maximum(levels - floor_db, 0))
+
+
+class HeldOut(Plot):
+    def __init__(self, low_deg: float, high_deg: float) -> None:
+        super().__init__("Held-out error (°)")
+        self.setXRange(low_deg - 5, high_deg + 5)
+        self.setYRange(-1, 1)
+        self.mark_angles("bottom", low_deg, high_deg)
+        self.showGrid(y=True, alpha=0.6)
+        self.points = pg.ScatterPlotItem(size=7, pen=None, brush=theme.GOOD)
+        self.addItem(self.points)
+        self._shown: tuple[NDArray, NDArray] | None = None
+
+    def display(self, errors: tuple[NDArray, NDArray] | None) -> None:
+        if errors is not None and errors is not self._shown:
+            self._shown = errors
+            # At a line array's ends any error is a huge angle, so the scale follows the rest and those sit on its edge.
+            reach = max(2 * float(np.quantile(abs(errors[1]), 0.8)), 0.05)
+            self.points.setData(errors[0], np.clip(errors[1], -reach, reach))
+            self.setYRange(-reach, reach)
+
+
+class Band(Plot):
+    """The whole band, with the selected channels shaded. A click moves the nearest one there."""
+
+    def __init__(self, select: Callable[[int, float], None]) -> None:
+        super().__init__("Band (kHz from the centre): click to select")
+        self._curve, self._top_db = self.curve(theme.SOURCES[0]), np.inf
+        self._regions: dict[int, Any] = {}
+        self.scene().sigMouseClicked.connect(lambda event: self._clicked(event, select))
+
+    def _clicked(self, event: Any, select: Callable[[int, float], None]) -> None:
+        if self._regions:
+            khz = self.plotItem.vb.mapSceneToView(event.scenePos()).x()
+            select(
+                min(self._regions, key=lambda number: abs(np.mean(self._regions[number].getRegion()) - khz)), 1e3 * khz
+            )
+
+    def display(self, bands: Mapping[int, Mapping[str, Any]]) -> None:
+        first = bands[min(bands)]
+        spectrum_db, half_khz = first["spectrum_db"], np.nan_to_num(first["sample_rate_hz"], nan=2e3) / 2e3
+        self._curve.setData(np.linspace(-half_khz, half_khz, len(spectrum_db), endpoint=False), spectrum_db)
+        if not self._top_db - 30 < spectrum_db.max() < self._top_db:
+            self._top_db = 10 * np.ceil(spectrum_db.max() / 10) + 10
+            self.setRange(
+                xRange=(-half_khz, half_khz), yRange=(min(np.median(spectrum_db) - 10, self._top_db - 40), self._top_db)
+            )
+        for number, band in bands.items():
+            if number not in self._regions:
+                self._regions[number] = pg.LinearRegionItem(
+                    movable=False, brush=theme.colour(theme.GOOD, 50), pen=pg.mkPen(None)
+                )
+                self.addItem(self._regions[number])
+            self._regions[number].setRegion(
+                [(band["offset_hz"] + side * band["width_hz"] / 2) / 1e3 for side in (-1, 1)]
+            )

@@ -20,6 +20,9 @@ class Needle(NamedTuple):
     sigma_deg: float
     snr_db: float
     number: int  # its track's identity, or else its place from the lowest angle; from 1
+    channel: int = 0
+    frequency_hz: float = math.nan
+    trusted: bool = True
 
 
 class Shown(NamedTuple):
@@ -50,23 +53,36 @@ class LiveState:
         self, history_s: float = 30.0, baseline_name: str = "baseline", clock: Callable[[], float] = time.monotonic
     ) -> None:
         self.history_s, self.baseline_name, self.clock = number("history_s", history_s, 1, 86400), baseline_name, clock
-        self._signal, self._quiet = _Fading(clock, None), _Fading(clock, Shown())
+        self._signals: dict[int, _Fading] = {}  # by channel
+        self._quiet = _Fading(clock, Shown())
+        self.bands: dict[int, dict[str, Any]] = {}
         self._truth, self._baseline = _Fading(clock, ()), _Fading(clock, ())
+        self._streaming = _Fading(clock, False)
         self.health: Health | None = None
         self.view: dict[str, Any] | None = None
 
-    def add_bearings(self, found: Bearings, identities: NDArray | None, period_s: float) -> None:
+    def add_bearings(
+        self,
+        found: Bearings,
+        identities: NDArray | None,
+        period_s: float,
+        channel: int = 0,
+        frequency_hz: float = math.nan,
+    ) -> None:
+        if channel not in self._signals:
+            self._signals = self._signals | {channel: _Fading(self.clock, None)}
         lasts_s = HOLD_S + 1.5 * period_s
         frame = _typical(found)
         if frame is None:
             self._quiet.set(Shown((), Status(found.status_code[-1])), lasts_s)
-            self._signal.shorten()
+            self._signals[channel].shorten()
             return
         count = int(found.count[frame])
         numbers = range(1, count + 1) if identities is None or not found.trusted[frame] else identities[frame].tolist()
         columns = (table[frame, :count].tolist() for table in (found.angles_deg, found.sigma_deg, found.snr_db))
-        needles = tuple(Needle(*values) for values in zip(*columns, numbers, strict=False))
-        self._signal.set(Shown(needles, Status(found.status_code[frame])), lasts_s)
+        about = channel, frequency_hz, bool(found.trusted[frame])
+        needles = tuple(Needle._make((*values, *about)) for values in zip(*columns, numbers, strict=False))
+        self._signals[channel].set(Shown(needles, Status(found.status_code[frame])), lasts_s)
 
     def add_baseline(self, found: Bearings) -> None:
         frame = _typical(found)
@@ -78,11 +94,27 @@ class LiveState:
             self._truth.set(tuple(map(float, angles_deg)))
 
     def set_view(self, view: dict[str, Any]) -> None:
-        self.view = view
+        """The lowest channel with a signal has the small plots."""
+        channel = view["channel"]
+        if channel == min((number for number, signal in self._signals.items() if signal.get()), default=channel):
+            self.view = view
+
+    def set_band(self, band: dict[str, Any]) -> None:
+        self.bands = self.bands | {band["number"]: band}
 
     @property
     def shown(self) -> Shown:
-        return self._signal.get() or self._quiet.get()
+        """Every channel's needles, with the status of any that is not trusted."""
+        heard = [shown for _, signal in sorted(self._signals.items()) if (shown := signal.get())]
+        if heard:
+            return Shown(sum((shown.needles for shown in heard), ()), max(shown.status for shown in heard))
+        quiet = self._quiet.get()
+        # Between bursts there are no frames at all.
+        return Shown((), Status.NO_SIGNAL) if quiet.status is None and self._streaming.get() else quiet
+
+    def set_health(self, health: Health) -> None:
+        self.health = health
+        self._streaming.set(health.well, 2 * HOLD_S)
 
     @property
     def truth_deg(self) -> tuple[float, ...]:

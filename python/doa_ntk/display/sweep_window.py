@@ -6,20 +6,21 @@ from numpy.typing import NDArray
 from PyQt5 import QtWidgets
 
 from ..radios.base import Health
-from ..sweep import Progress, Sweep
+from ..sweeping.sweep import Progress, Sweep
 from . import theme
 from .dial import Dial, Face, Mark, Pointer, pairs
-from .plots import Levels
+from .plots import HeldOut, Levels
 
 
 class SweepWindow(theme.Window):
-    """``poll`` gives the progress, the levels and the radio's health; ``capture`` takes a point at an angle."""
+    """``poll`` gives the progress, the levels and the radio's health; ``capture`` and ``drop`` act on an angle."""
 
     def __init__(
         self,
         sweep: Sweep,
         poll: Callable[[], tuple[Progress, NDArray, Health | None]],
         capture: Callable[[float], None],
+        drop: Callable[[float], None],
     ) -> None:
         super().__init__("gr-doa_ntk: calibration", 100)
         self._poll = poll
@@ -30,26 +31,38 @@ class SweepWindow(theme.Window):
         self._prompt, self.next_angle = theme.Label(18), theme.Label(84, True)
         self.message, where, other = theme.Label(14, wrap=True), theme.Label(12, wrap=True), theme.Label(13)
         where.say(f"Each point is saved at once to {sweep.path}", theme.DIM)
-        other.say("To retake a point or add one, type its angle:", theme.DIM)
+        other.say("Retake, add or drop:", theme.DIM)
         self.message.setMinimumHeight(56)
         self.angle, self.radio = theme.angle_box(), theme.RadioLabel()
         self.button = QtWidgets.QPushButton("Capture", objectName="main", font=theme.font(22, True), minimumHeight=56)
         self.button.clicked.connect(lambda: capture(self._chosen_deg()))
+        self.held_out, self.drop = (
+            HeldOut(min(sweep.planned_deg), max(sweep.planned_deg)),
+            QtWidgets.QPushButton("Drop"),
+        )
+        self.drop.clicked.connect(lambda: drop(self._chosen_deg()))
+        self.suggestion = QtWidgets.QPushButton(toolTip="Where a point would teach the most")
+        self.suggestion.clicked.connect(lambda: self.angle.setValue(poll()[0].suggested_deg))
         QtWidgets.QShortcut("Return", self, self.button.click, autoRepeat=False)
 
         row, column = QtWidgets.QHBoxLayout(), QtWidgets.QVBoxLayout()
         row.addWidget(other, 1)
         row.addWidget(self.angle)
+        row.addWidget(self.drop)
+        row.addWidget(self.suggestion)
         for widget in (self._prompt, self.next_angle, self.button, self._bar, self.message):
             column.addWidget(widget)
         column.addLayout(row)
-        column.addWidget(self.levels, 1)
+        plots = QtWidgets.QHBoxLayout()
+        plots.addWidget(self.held_out, 3)
+        plots.addWidget(self.levels, 2)
+        column.addLayout(plots, 1)
         column.addWidget(self.radio)
         column.addWidget(where)
         layout = QtWidgets.QHBoxLayout(self)
         layout.addWidget(self.dial, 1)
         layout.addLayout(column, 1)
-        self.resize(1000, 560)
+        self.resize(1100, 600)
         self.refresh()
         self.button.setFocus()
 
@@ -73,6 +86,10 @@ class SweepWindow(theme.Window):
         marks += [Mark(angle, theme.DIM, True) for angle in progress.remaining_deg]
         self.dial.display(self._face, [] if done else [Pointer(self.angle.value(), theme.SOURCES[0])], marks)
         self.levels.display(levels_db)
+        self.held_out.display(progress.held_out)
+        self.drop.setEnabled(not progress.busy and self._chosen_deg() in progress.captured_deg)
+        self.suggestion.setVisible(progress.suggested_deg is not None)
+        self.suggestion.setText(f"Most useful: {progress.suggested_deg or 0:g}°")
 
     def _chosen_deg(self) -> float:
         """The angle in the box, or the planned or captured one that the box has rounded to it."""

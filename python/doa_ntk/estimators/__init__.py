@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from importlib import import_module
 from inspect import signature
 from typing import TYPE_CHECKING, Any
@@ -37,12 +38,13 @@ def fit(
     Args:
         calibration: a calibration or its file; or a bare array, for bearings that are marked ``uncalibrated``.
         method: a key of `METHODS`.
-        frequency_hz: needed for a bare array, and to choose among a calibration's frequencies.
+        frequency_hz: needed for a bare array. With several swept frequencies, it is for frames that give none.
         kernel_fn: a neural-tangents kernel function on points of the unit circle, to learn the response with.
         options: the method's own, and ``max_sigma_deg`` for all.
     """
     from ..array import Array, check_frequency
     from ..calibration import Calibration
+    from ..learning.frequencies import swept_frequencies
     from ..learning.model import ArrayModel
 
     if method not in METHODS:
@@ -55,4 +57,13 @@ def fit(
         if frequency_hz is None:
             raise InputError("an array without a calibration needs a frequency")
         return kind(ArrayModel.ideal(calibration, check_frequency(frequency_hz)), **options)
-    return kind(ArrayModel.learn(Calibration.load(calibration), frequency_hz, kernel_fn), **options)
+    loaded = Calibration.load(calibration)
+
+    @lru_cache(maxsize=32)
+    def at(wanted_hz: float | None) -> Estimator:
+        return kind(ArrayModel.learn(loaded, wanted_hz, kernel_fn), **options)
+
+    estimator = at(frequency_hz)
+    if len(swept_frequencies(loaded)) > 1:
+        estimator.retune, estimator.frequency_given = at, frequency_hz is not None
+    return estimator

@@ -1,6 +1,8 @@
 """What every method shares: checking the input, the source count, and the verdict on its angles."""
 
+import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import ClassVar
 
 import numpy as np
@@ -24,6 +26,8 @@ class Estimator(ABC):
     """
 
     method: ClassVar[str]
+    retune: Callable[[float], "Estimator"] | None = None  #: set if the calibration holds several frequencies
+    frequency_given = True
 
     def __init__(self, model: ArrayModel, max_sigma_deg: float = trust.MAX_SIGMA_DEG) -> None:
         self.model = model
@@ -33,6 +37,14 @@ class Estimator(ABC):
     @abstractmethod
     def locate(self, subspaces: Subspaces, fitted: Bearings) -> NDArray | None:
         """The method's angles, of which each frame's first ``fitted.count`` are used; None to take the fit's."""
+
+    def at(self, frequency_hz: float) -> "Estimator":
+        """The estimator for a frequency: this one, unless the calibration holds others."""
+        if math.isnan(frequency_hz) and not self.frequency_given:
+            raise InputError("the calibration holds several frequencies, and these frames give none: choose one")
+        if self.retune is None or self.model.holds_at(np.array(frequency_hz)):
+            return self
+        return self.retune(float(f"{frequency_hz:.4g}"))
 
     def estimate(
         self,
@@ -59,17 +71,21 @@ class Estimator(ABC):
         if len(frames):
             number("snapshots", snapshots.min(), 1)
             number("snapshots", snapshots.max(), 1)
-        known = trust.known_faults(
-            self.model, _per_frame("frequency_hz", frequency_hz, len(frames)), _per_frame("faults", faults, len(frames))
+        frequencies, faults = (
+            _per_frame("frequency_hz", frequency_hz, len(frames)),
+            _per_frame("faults", faults, len(frames)),
         )
-        size = _BATCH_ELEMENTS // self.channels**2
+        starts = set(range(0, max(len(frames), 1), _BATCH_ELEMENTS // self.channels**2))
+        if self.retune:
+            starts |= set((np.flatnonzero(np.diff(np.nan_to_num(frequencies))) + 1).tolist())
         results = []
-        for start in range(0, max(len(frames), 1), size):
-            batch = slice(start, start + size)
-            subspaces = self.model.receivers.decompose(frames[batch], snapshots[batch])
-            fitted = self.fit_frames(subspaces, asked)
-            located = self.locate(subspaces, fitted) if angles_deg is None else angles_deg[batch]
-            results.append(trust.judge(self.model, fitted, located, known[batch], self.max_sigma_deg))
+        for batch in map(slice, sorted(starts), [*sorted(starts)[1:], None]):
+            tuned = self.at(frequencies[batch][0]) if len(frames) and angles_deg is None else self
+            subspaces = tuned.model.receivers.decompose(frames[batch], snapshots[batch])
+            fitted = tuned.fit_frames(subspaces, asked)
+            located = tuned.locate(subspaces, fitted) if angles_deg is None else angles_deg[batch]
+            known = trust.known_faults(tuned.model, frequencies[batch], faults[batch])
+            results.append(trust.judge(tuned.model, fitted, located, known, self.max_sigma_deg))
         return Bearings.concatenate(results)
 
     def fit_frames(self, subspaces: Subspaces, asked: int) -> Bearings:

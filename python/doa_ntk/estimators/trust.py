@@ -42,7 +42,7 @@ def tidy(model: ArrayModel, found: Explanation, asked: int) -> Bearings:
         columns = np.take_along_axis(columns, np.argsort(columns[0], 1)[None], 2)
     out = np.full((3, len(count), width), np.nan)
     out[0, :, :used] = columns[0]
-    out[1, :, :used] = np.minimum(np.sqrt(abs(columns[1])), _NO_IDEA_DEG)
+    out[1, :, :used] = np.minimum(np.sqrt(abs(columns[1]) + model.site_error_deg**2), _NO_IDEA_DEG)
     out[2, :, :used] = 10 * np.log10(np.maximum(columns[2], 1e-12))
     return Bearings(out[0], out[1], out[2], count, status)
 

@@ -21,6 +21,7 @@ _CLEARLY_BETTER = 0.7  # a stranger arrangement must leave no more than this sha
 class Layout(NamedTuple):
     positions_wl: NDArray  # (M, 2) in wavelengths, with label 0 along +x and label 90 along +y
     gains: NDArray  # (M,) each channel's complex gain against the ideal response, with an RMS of 1
+    misplaced: tuple[int, ...] = ()  # channels whose cables are swapped
 
     def response(self, angles_deg: NDArray) -> NDArray:
         """The ideal response through the gains, (angles, M)."""
@@ -45,14 +46,17 @@ def learn_layout(drawn_wl: NDArray, angles_deg: NDArray, vectors: NDArray) -> La
         return True
 
     offer(drawn_wl[None])
+    misplaced: tuple[int, ...] = ()
     if len(np.unique(angles_deg)) > 2:
         step_deg = 90 / np.ceil(max(45, 20 * abs(drawn_wl).max()))
-        for turns_deg in (np.arange(0, 360, 90.0), np.arange(0, 360, step_deg)):
-            offer(_arrangements(drawn_wl, turns_deg))
+        offer(np.concatenate([_arrangements(drawn_wl, np.arange(0, 360, 90.0)), _swaps(drawn_wl)]))
+        offer(turned := _arrangements(drawn_wl, np.arange(0, 360, step_deg)))
         while offer(_swaps(best)):
             pass
+        moved = abs(turned - best).max(2) > 1e-9
+        misplaced = tuple(np.flatnonzero(moved[moved.sum(1).argmin()]).tolist())
     gains = np.linalg.eigh(_agreement(best, angles_deg, vectors))[1][:, -1]
-    return Layout(best, gains * np.sqrt(len(gains)))
+    return Layout(best, gains * np.sqrt(len(gains)), misplaced)
 
 
 def _agreement(positions_wl: NDArray, angles_deg: NDArray, vectors: NDArray) -> NDArray:

@@ -17,6 +17,7 @@ from ..dsp.status import Status
 from ..dsp.subspace import principal_variance
 from ..dsp.table import Table, responses
 from ..errors import InputError
+from . import frequencies
 from .coverage import Coverage
 from .layout import Layout
 from .prior import KernelFn
@@ -26,7 +27,6 @@ from .response import Errors, Response
 
 log = logging.getLogger(__name__)
 
-FREQUENCY_TOLERANCE = 0.002  # share of the calibrated frequency within which a calibration holds
 _IDEAL_ERROR = 0.03  # share of the response by which an array that nobody has swept is taken to be wrong
 _GRID_RADIANS = 0.2  # how far the response turns between two angles of the coarse search
 _ERROR_STEP_DEG = 2.0
@@ -72,8 +72,14 @@ class ArrayModel:
     def learn(
         cls, calibration: Calibration, frequency_hz: float | None = None, kernel_fn: KernelFn | None = None
     ) -> ArrayModel:
-        """Fit the calibration's points, those nearest ``frequency_hz`` if it holds several frequencies."""
-        index = _at_frequency(calibration, frequency_hz)
+        """Fit the sweep at ``frequency_hz``, between the two around it, or the nearest; by default the middle one."""
+        swept_hz = frequencies.swept_frequencies(calibration)
+        wanted_hz = swept_hz[len(swept_hz) // 2] if frequency_hz is None else check_frequency(frequency_hz)
+        chosen_hz = frequencies.neighbours(swept_hz, wanted_hz)
+        if len(chosen_hz) == 2:
+            low, high = (cls.learn(calibration, each_hz, kernel_fn) for each_hz in chosen_hz)
+            return cls.learn(frequencies.interpolated(low, high, wanted_hz), None, kernel_fn)
+        index = np.flatnonzero(frequencies.near(calibration.frequency_hz, chosen_hz[0]))
         index = index[np.argsort(wrap(calibration.angles_deg[index], 0), kind="stable")]
         sweep = calibration.select(index)
         frequency_hz = float(np.median(sweep.frequency_hz))
@@ -89,6 +95,11 @@ class ArrayModel:
             used = np.flatnonzero(heard)[response.kept]
             coverage = Coverage.of(sweep.angles_deg[used], line_axis_deg(response.layout.positions_wl))
             table = _tabulate(response.layout, coverage, response.mean, response.errors, sweep.alignment_error)
+        if len(sweep.verification):  # the room may leave as much again, across the curve and unseen along it
+            misfit = sweep.verification[:, 2].mean() / (sweep.array.channels - 1)
+            table = table._replace(
+                normal=table.normal + misfit, tangent=table.tangent + misfit / 2, usual_error=table.usual_error + misfit
+            )
         outliers = np.setdiff1d(index, index[used])
         if len(outliers):
             named = ", ".join(f"{angle:g}°" for angle in calibration.angles_deg[outliers[:20]])
@@ -112,22 +123,19 @@ class ArrayModel:
     def calibrated(self) -> bool:
         return self.points is not None
 
+    @property
+    def site_error_deg(self) -> float:
+        """RMS error on known angles from another range or site; zero if it is unverified."""
+        errors = self.points.verification[:, 1] if self.points else ()
+        return float(np.sqrt(np.mean(np.square(errors)))) if len(errors) else 0.0
+
     def response(self, angles_deg: NDArray) -> NDArray:
         """The unit response after whitening, (T, M)."""
         return responses(self.table, angles_deg)
 
     def holds_at(self, frequency_hz: NDArray) -> NDArray:
         """Whether the model is valid at each frequency. An unknown one, NaN, is taken to be right."""
-        return ~(abs(frequency_hz / self.frequency_hz - 1) > FREQUENCY_TOLERANCE)
-
-
-def _at_frequency(calibration: Calibration, frequency_hz: float | None) -> NDArray:
-    held = calibration.frequency_hz
-    wanted = np.median(held) if frequency_hz is None else held[abs(held - check_frequency(frequency_hz)).argmin()]
-    near = abs(held / wanted - 1) <= FREQUENCY_TOLERANCE
-    if frequency_hz is None and not near.all():
-        raise InputError(f"the calibration holds frequencies from {held.min():g} to {held.max():g} Hz: choose one")
-    return np.flatnonzero(near)
+        return np.isnan(frequency_hz) | frequencies.near(frequency_hz, self.frequency_hz)
 
 
 def _check_channels_live(sweep: Calibration) -> None:

@@ -7,6 +7,7 @@ from ..calibration import Calibration
 from ..dsp.status import Status
 from ..dsp.subspace import principal_variance
 from ..errors import InputError, number
+from .frequencies import swept_frequencies
 from .model import ArrayModel
 
 _MAX_GAIN_CHANGE_DB = 10.0
@@ -17,6 +18,8 @@ def receiver_change(
     calibration: Calibration, covariance: ArrayLike, angle_deg: float, snapshots: float | None
 ) -> tuple[NDArray, float]:
     """Each channel's complex change (M,), and the variance of the error that applying it leaves in the response."""
+    if len(swept_frequencies(calibration)) > 1:
+        raise InputError("one capture cannot realign several frequencies: keep one with doa-ntk edit --keep-frequency")
     model = ArrayModel.learn(calibration)
     angle_deg = number("the known angle", angle_deg, -720, 720)
     if not model.coverage.swept(angle_deg):

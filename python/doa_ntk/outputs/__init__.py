@@ -1,1 +1,1 @@
-"""Logs and recordings."""
+"""Where bearings go: logs and maps."""

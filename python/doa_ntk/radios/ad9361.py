@@ -20,7 +20,7 @@ from ..dsp.status import Status
 from ..errors import InputError, number
 from ..framing import Stretch
 from .base import Request, query_options
-from .iio_unit import BYTES_PER_SAMPLE, TX_OFF_DB, Overflow, Unit, library
+from .iio_unit import BYTES_PER_SAMPLE, TX_OFF_DB, Overflow, Unit, board_uris, library
 from .live import LiveRadio, Settings
 
 _RATE_HZ, _GAIN_DB, _LEVEL_DB = 1e6, 40.0, -30.0
@@ -41,12 +41,7 @@ class Boards(LiveRadio):
 
     def __init__(self, address: str, request: Request) -> None:
         hosts, _, query = address.partition("?")
-        named = [host.strip().rstrip("/") for host in hosts.split(",")]
-        if not all(named) or any(host in ("ip:", "usb:") for host in named) or len(set(named)) < len(named):
-            raise InputError(
-                f"name each board once, as in {self.scheme}://192.168.2.1,usb:1.5.5; nothing is scanned for"
-            )
-        self.uris = [host if host.startswith(("ip:", "usb:", "local:")) else f"ip:{host}" for host in named]
+        self.uris = named = board_uris(hosts)
         options = dict(query_options(query, (*reference.OPTIONS, "level")))
         kind = options.get("reference", "").lower()
         if not kind or (kind == "none" and len(named) > 1):

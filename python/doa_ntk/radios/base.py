@@ -6,12 +6,12 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, urlsplit
 
 from numpy.typing import NDArray
 
 from ..array import Array
-from ..errors import InputError
+from ..errors import InputError, whole
 from ..framing import Stretch
 
 
@@ -100,6 +100,18 @@ def chunk_size(sample_rate_hz: float, paced: bool) -> int:
     return min(max(int(sample_rate_hz / 100), 1), 2**17) if paced else 2**15
 
 
+def host_and_port(address: str, port: int, what: str, lowest: int = 1) -> tuple[tuple[str, int], str]:
+    """Split ``HOST[:PORT][?QUERY]``. There is no default host."""
+    try:
+        parts = urlsplit(f"//{address}")
+        port = whole("the port", port if parts.port is None else parts.port, lowest, 65534)
+    except ValueError as error:
+        raise InputError(f"cannot read the address {address!r}: {error}") from None
+    if not parts.hostname:
+        raise InputError(f"name {what}'s host")
+    return (parts.hostname, port), parts.query
+
+
 def query_options(query: str, known: Collection[str]) -> list[tuple[str, str]]:
     """The ``key=value`` pairs after a URI's question mark."""
     pairs = [
@@ -107,5 +119,5 @@ def query_options(query: str, known: Collection[str]) -> list[tuple[str, str]]:
     ]
     for key, _ in pairs:
         if key not in known:
-            raise InputError(f"this radio has no option {key!r}: choose from {', '.join(known)}")
+            raise InputError(f"there is no option {key!r}: choose from {', '.join(known)}")
     return pairs

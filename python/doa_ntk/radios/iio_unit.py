@@ -35,7 +35,15 @@ def library() -> Any:
     return adi
 
 
-def _buffered(action: Callable[..., Any], *args: Any) -> Any:
+def board_uris(hosts: str) -> list[str]:
+    """libiio's URI for each of ``HOST,HOST``. None may be empty, or pyadi-iio would scan the network."""
+    named = [host.strip().rstrip("/") for host in hosts.split(",")]
+    if not all(named) or any(host in ("ip:", "usb:") for host in named) or len(set(named)) < len(named):
+        raise InputError("name each board once, as in 192.168.2.1,usb:1.5.5; nothing is scanned for")
+    return [host if host.startswith(("ip:", "usb:", "local:")) else f"ip:{host}" for host in named]
+
+
+def buffered(action: Callable[..., Any], *args: Any) -> Any:
     """Call something that holds a buffer.
 
     A traceback would keep that buffer alive until a garbage collection, which may destroy its context first and crash.
@@ -52,7 +60,7 @@ class Overflow(Exception):
 
 
 class Unit:
-    """Connects to ``uri``, which must not be empty: pyadi-iio would scan the network."""
+    """Connects to one of `board_uris`."""
 
     def __init__(self, uri: str, chips: int) -> None:
         adi = library()
@@ -110,19 +118,19 @@ class Unit:
             self._set(f"tx_hardwaregain{{}}_chan{channel}", TX_OFF_DB)
         device.tx_lo, device.tx_rf_bandwidth = round(frequency_hz), round(sample_rate_hz)
         device.tx_enabled_channels, device.tx_cyclic_buffer = [0], True
-        _buffered(device.tx, code * _TX_RMS)
+        buffered(device.tx, code * _TX_RMS)
 
     def set_level(self, level_db: float) -> None:
         self._device.tx_hardwaregain_chan0 = float(level_db)
 
     def start(self) -> None:
         """Begin a new buffer, so that nothing from before the last change of settings is left in the kernel's."""
-        _buffered(self._device.rx)
+        buffered(self._device.rx)
         self._overflowed()
 
     def read(self) -> NDArray:
         """The next samples, (channels, T), with a full scale of 1."""
-        samples = np.array(_buffered(self._device.rx), np.complex64)
+        samples = np.array(buffered(self._device.rx), np.complex64)
         # The flag rises when samples are lost, before any from after the gap can have been read.
         if self._overflowed() or samples.shape != (self.channels, self.size):
             raise Overflow(self.uri)

@@ -3,14 +3,13 @@
 import math
 import socket
 from collections.abc import Collection
-from urllib.parse import urlsplit
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError, number, whole
 from ..framing import Stretch
-from .base import Request, query_options
+from .base import Request, host_and_port, query_options
 from .heimdall import SAMPLE_RATE_HZ, TUNER_RANGE_HZ, WIDEBAND_RANGE_HZ
 from .live import LiveRadio, Settings
 
@@ -26,14 +25,8 @@ class Kraken(LiveRadio):
     """``HOST[:PORT]?lo=HZ&timeout=S``, with control on the next port. ``lo`` is an external mixer's oscillator."""
 
     def __init__(self, scheme: str, address: str, request: Request, port: int, own: Collection[str] = ()) -> None:
-        try:
-            parts = urlsplit(f"//{address}")
-            self.host, self.port = parts.hostname or "", whole("the port", parts.port or port, 1, 65534)
-        except ValueError as error:
-            raise InputError(f"cannot read {scheme}://{address}: {error}") from None
-        if not self.host:
-            raise InputError(f"name the Kraken's computer: {scheme}://HOST")
-        options = dict(query_options(parts.query, ("lo", "timeout", *own)))
+        (self.host, self.port), query = host_and_port(address, port, "the Kraken")
+        options = dict(query_options(query, ("lo", "timeout", *own)))
         self.lo_hz = number("lo", options.get("lo", 0), 0, 1e12)
         self.timeout_s = number("timeout", options.get("timeout", 5), 0.1, 600)
         self.range_hz = WIDEBAND_RANGE_HZ if whole("wideband", options.get("wideband", 0), 0, 1) else TUNER_RANGE_HZ
@@ -43,7 +36,7 @@ class Kraken(LiveRadio):
                 "with a mixer, give the frequency: the Kraken cannot tell which side of the oscillator it is"
             )
         channels = request.channels or (request.array.channels if request.array else _STOCK_CHANNELS)
-        super().__init__(f"{scheme}://{parts.netloc}", channels, request, counts_drops=scheme == "kraken")
+        super().__init__(f"{scheme}://{self.host}:{self.port}", channels, request, counts_drops=scheme == "kraken")
 
     def tuner_hz(self, settings: Settings) -> int | None:
         return None if settings.frequency_hz is None else round(abs(settings.frequency_hz - self.lo_hz))
@@ -69,7 +62,7 @@ class Kraken(LiveRadio):
         kind = OSError if self._proven else InputError
         if channels != self.channels:
             stock = f" {_TOO_HIGH}" if channels == _STOCK_CHANNELS < self.channels else ""
-            raise kind(f"wrong channel count: {self.name} has {channels} channels, not {self.channels}.{stock}")
+            raise kind(f"wrong channel count: the Kraken has {channels} channels, not {self.channels}.{stock}")
         if not sample_rate_hz or (
             self._asked_rate_hz and not math.isclose(sample_rate_hz, self._asked_rate_hz, rel_tol=1e-3)
         ):
@@ -80,7 +73,7 @@ class Kraken(LiveRadio):
         return wanted_hz is None or math.isclose(tuner_hz, wanted_hz, rel_tol=_TUNING_SLACK)
 
     def pass_on(self, samples: NDArray, stretch: Stretch, follows: bool, settings: Settings) -> str:
-        """`deliver`, as the antennas received it: at the radio frequency, and not mirrored by a high-side oscillator."""
+        """`deliver`, as the antennas received it: at their frequency, and not mirrored by a high-side oscillator."""
         if settings.frequency_hz is not None:
             stretch = stretch._replace(frequency_hz=settings.frequency_hz)
             if self.lo_hz > settings.frequency_hz:

@@ -1,68 +1,74 @@
-"""A multi-channel SigMF recording as a radio. Its time counts from its first sample."""
+"""A recording as a radio. Its time counts from its first sample."""
 
 import json
 import math
-import warnings
 from bisect import bisect_right
+from collections.abc import Sequence
 from pathlib import Path
 
-import sigmf
-
 from ..array import check_channels
+from ..dsp.status import Status
 from ..errors import InputError, number, whole
 from ..framing import Stretch
+from ..recordings.readers import open_samples
 from .base import Chunk, Pacer, Radio, Request, chunk_size
 
 
 class Recording(Radio):
-    def __init__(self, address: str, request: Request) -> None:
-        path = Path(address).expanduser()
-        self._file = _load(path)
+    """``address`` is a file, a pattern, or a file for each channel.
+
+    Attributes:
+        length: samples a channel.
+        frequency_hz: the first that the recording gives, if any.
+        timed: whether its sample rate is known. If not, time counts in samples.
+    """
+
+    def __init__(self, address: str | Sequence[str], request: Request) -> None:
+        names = [address] if isinstance(address, str) else address
+        self.name = " ".join(names)
+        self._samples = open_samples(names, request.channels or (request.array.channels if request.array else None))
         try:
-            self._describe(path, request)
+            self._describe(Path(names[0]).name, request)
         except InputError as error:
-            raise InputError(f"{path}: {error}") from None
-        self._pacer = Pacer() if request.pace else None
+            raise InputError(f"{self.name}: {error}") from None
+        self._pacer = Pacer() if request.pace and self.timed else None
         self._position = 0
 
-    def _describe(self, path: Path, request: Request) -> None:
-        field = self._file.get_global_field
-        if field("core:num_channels", 1) == 1:
-            raise InputError("it holds one channel; bearings need at least 2, interleaved as core:num_channels says")
-        self.channels = check_channels(field("core:num_channels"))
-        if not str(field("core:datatype")).startswith("c"):
-            raise InputError(f"it holds real samples ({field('core:datatype')}); bearings need complex ones")
-        rate_hz = field("core:sample_rate", request.sample_rate_hz)
-        if rate_hz is None:
-            raise InputError("it does not give core:sample_rate, so give the sample rate yourself")
-        self.sample_rate_hz = number("core:sample_rate", rate_hz, 1e-3)
-        self.length = int(self._file.sample_count)  #: samples a channel
+    def _describe(self, name: str, request: Request) -> None:
+        channels, self.length, _, rate_hz, captures = self._samples
+        if channels == 1:
+            raise InputError("it holds one channel; give SigMF or a matrix with all of them, or a file for each")
+        self.channels = check_channels(channels)
         if self.length == 0:
             raise InputError("it holds no samples")
-        settings = json.dumps({"radio": path.name, "sample_rate_hz": self.sample_rate_hz})
+        self.timed = bool(rate_hz or request.sample_rate_hz)
+        self.sample_rate_hz = number("the sample rate", rate_hz or request.sample_rate_hz or 1, 1e-3)
+        first = Stretch(
+            0.0, self.sample_rate_hz, settings=json.dumps({"radio": name, "sample_rate_hz": self.sample_rate_hz})
+        )
         # Each capture may follow a gap or a retune, so each is a stretch of its own.
-        self._stretches = {0: Stretch(0.0, self.sample_rate_hz, settings=settings)}
-        origin = None
-        for capture in self._file.get_captures():
-            start = whole("core:sample_start", capture.get("core:sample_start", 0), 0) - field("core:offset", 0)
+        self._stretches, origin = {0: first}, None
+        for capture in captures:
+            start = whole("core:sample_start", capture["core:sample_start"], 0)
             index = whole("core:global_index", capture.get("core:global_index", start + (origin or 0)), 0)
             origin = index - start if origin is None else origin
-            frequency_hz = number("core:frequency", capture.get("core:frequency", 0)) or math.nan
-            time_s = (index - origin) / self.sample_rate_hz
-            self._stretches[start] = Stretch(time_s, self.sample_rate_hz, frequency_hz, settings=settings)
+            self._stretches[start] = first._replace(
+                time_s=(index - origin) / self.sample_rate_hz,
+                frequency_hz=number("core:frequency", capture.get("core:frequency", 0)) or math.nan,
+                fault=whole("doa_ntk:fault", capture.get("doa_ntk:fault", 0), 0, max(Status)),
+                bandwidth=number("doa_ntk:bandwidth", capture.get("doa_ntk:bandwidth", 1), 0.1, 1),
+            )
         known = (stretch.frequency_hz for stretch in self._stretches.values() if not math.isnan(stretch.frequency_hz))
-        self.frequency_hz = next(known, None)  #: the first that it gives
+        self.frequency_hz = next(known, None)
         self._ends = sorted({*self._stretches, self.length})
 
     def read(self) -> Chunk | None:
         start = self._position
         if start >= self.length:
             return None
-        size = min(
-            chunk_size(self.sample_rate_hz, self._pacer is not None),
-            self._ends[bisect_right(self._ends, start)] - start,
-        )
-        samples = self._file.read_samples(start, size).reshape(size, self.channels).T
+        end = self._ends[bisect_right(self._ends, start)]
+        size = min(chunk_size(self.sample_rate_hz, self._pacer is not None), end - start)
+        samples = self._samples.read(start, size)
         self._position += size
         if self._pacer:
             self._pacer.wait(size / self.sample_rate_hz)
@@ -70,24 +76,3 @@ class Recording(Radio):
 
     def expect(self, angle_deg: float | None) -> None:
         raise InputError("a recording cannot capture a transmitter that you place now: use a live radio")
-
-
-def _load(path: Path) -> sigmf.SigMFFile:
-    names = sigmf.sigmffile.get_sigmf_filenames(path)
-    if not (path.is_file() or names["meta_fn"].is_file() or names["archive_fn"].is_file()):
-        raise InputError(f"recording not found: {path}")
-    if ".sigmf" not in path.name.lower() and path.is_file() and not names["meta_fn"].is_file():
-        raise InputError(f"{path} is not a SigMF recording: it has no .sigmf-meta file beside it")
-    if names["data_fn"].is_file() and not names["data_fn"].stat().st_size:
-        raise InputError(f"{path} has no samples: {names['data_fn'].name} is empty")
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # such as a last sample cut short, which does no harm
-            file = sigmf.fromfile(str(path), skip_checksum=True)
-    except Exception as error:  # the library lets many kinds through from a damaged file
-        raise InputError(f"cannot read {path} as SigMF: {type(error).__name__}: {error}") from None
-    if not isinstance(file, sigmf.SigMFFile):
-        raise InputError(f"{path} is a SigMF collection; give one recording with its channels interleaved")
-    if file.data_file is None and file.data_buffer is None:
-        raise InputError(f"{path} has no samples: {names['data_fn'].name} is missing")
-    return file

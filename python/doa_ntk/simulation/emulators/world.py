@@ -9,7 +9,8 @@ from __future__ import annotations
 import threading
 import time
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -130,6 +131,18 @@ class World:
 
     def switch_reference(self, on: bool, level_db: float = REFERENCE_DB) -> None:
         self.change(reference_level=on * 10 ** (level_db / 20))
+
+    def carry(self, angle_deg: Callable[[], float]) -> None:
+        """From now until the world is closed, move the first transmitter whenever ``angle_deg`` changes."""
+
+        def follow(last_deg: float) -> None:
+            while not self.closed.wait(0.02):
+                if (now_deg := angle_deg()) != last_deg and (transmitters := self.air.now.transmitters):
+                    self.place(replace(transmitters[0], angle_deg=now_deg), *transmitters[1:])
+                    last_deg = now_deg
+
+        angle_deg()
+        threading.Thread(target=follow, args=(np.nan,), daemon=True).start()
 
     def follow_switch(self, path: Path) -> None:
         """From now until the world is closed, keep the reference on while the file says ``on``."""

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from .angles import wrap
-from .calibration import Calibration
-from .errors import InputError
-from .estimators.base import Estimator
-from .sweep import Capture
+from ..angles import wrap
+from ..calibration import Calibration
+from ..errors import InputError
+from ..estimators.base import Estimator
+from .capture import Capture
 
 INVITATION = "One capture cannot check itself: move the transmitter 30° or more and check a second angle."
 _PASS_DEG = 2.0

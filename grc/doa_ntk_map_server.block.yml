@@ -1,0 +1,39 @@
+id: doa_ntk_map_server
+label: Map Server
+category: '[DoA NTK]'
+flags: [python]
+
+parameters:
+-   id: station
+    label: Station File
+    dtype: file_open
+    default: station.toml
+-   id: address
+    label: Address
+    dtype: string
+    default: 127.0.0.1:8081
+
+inputs:
+-   id: bearings
+    domain: message
+
+asserts:
+- ${ len(station) > 0 }
+- ${ len(address) > 0 }
+
+templates:
+    imports: import doa_ntk.blocks
+    make: |-
+        doa_ntk.blocks.MapServer(
+            station=${station}, address=${address})
+
+documentation: |-
+    Serves trusted bearings as DOA_value.html and doa.xml, for the Kraken app and DF-Aggregator.
+
+    Input:
+      bearings: from one estimator or several. Their calibration must record which way its angles turn.
+
+    Station File: needs latitude, longitude and heading; and for a line array, faces.
+    Address: 0.0.0.0:8081 lets other machines read it, with no password.
+
+file_format: 1

@@ -1,0 +1,86 @@
+"""Blocks that end a chain: a log, a map server and a recording."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..array import Array, check_channels
+from ..errors import InputError
+from ..files import PathLike
+from ..outputs import kraken_map
+from ..outputs.log import Log
+from ..radios.base import Chunk
+from ..recordings.writer import Writer
+from ..station import Station
+from .base import Block
+from .messages import read_bearings
+from .samples import sample_ports
+from .tags import StretchReader
+
+
+class BearingLog(Block):
+    """Adds each ``bearings`` message, from any number of estimators, to a .csv or .jsonl file.
+
+    A ``station`` file with a heading adds true bearings.
+    """
+
+    def __init__(self, path: PathLike, station: Station | PathLike | None = None) -> None:
+        log = Log.appending(path, tracked=True, station=Station.load(station) if station else None)
+        super().__init__("Bearing Log")
+        self.listen("bearings", lambda message: log.write(*read_bearings(message)))
+
+
+class MapServer(Block):
+    """Serves trusted ``bearings``, from any number of estimators, to the Kraken app and DF-Aggregator."""
+
+    def __init__(self, station: Station | PathLike, address: str = kraken_map.DEFAULT_ADDRESS) -> None:
+        server = kraken_map.MapServer(Station.load(station), address)
+        super().__init__("Map Server")
+        self._server, self.url = server, ""
+        self.listen("bearings", lambda message: server.write(*read_bearings(message)))
+
+    def begin(self) -> None:
+        self.url = self._server.start()
+
+    def end(self) -> None:
+        self._server.close()
+
+
+class SigmfRecorder(Block):
+    """Writes ``channels`` complex streams as one SigMF recording, with their breaks, faults and ``array``.
+
+    ``sample_rate_hz`` and ``frequency_hz`` are for a source that does not tag them.
+    """
+
+    def __init__(
+        self,
+        path: PathLike,
+        channels: int = 6,
+        array: Array | str | None = None,
+        overwrite: bool = False,
+        sample_rate_hz: float | None = None,
+        frequency_hz: float | None = None,
+        interleaved: bool = False,
+    ) -> None:
+        channels, drawn = check_channels(channels), Array.parse(array) if array else None
+        if drawn and drawn.channels != channels:
+            raise InputError(f"wrong channel count: the array has {drawn.channels} channels, not {channels}")
+        writer = Writer(path, drawn, overwrite=overwrite)
+        super().__init__("SigMF Recorder", sample_ports(channels, interleaved))
+        self.writer, self._interleaved = writer, interleaved
+        self._reader = StretchReader(0, sample_rate_hz, frequency_hz)
+
+    def forecast(self, outputs: int, inputs: int) -> list[int]:
+        return [1] * inputs
+
+    def process(self, inputs: Sequence[NDArray], outputs: Sequence[NDArray]) -> int:
+        streams, began = self._reader.take(self, inputs, self._interleaved)
+        self.writer.write(
+            Chunk(np.asarray(streams), self._reader.stretch if began or not self.writer.samples else None)
+        )
+        self.consume_each(len(streams[0]))
+        return 0
+
+    def end(self) -> None:
+        self.writer.close()

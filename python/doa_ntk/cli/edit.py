@@ -1,0 +1,46 @@
+"""Drop points from a calibration, merge others into it, or record which way its angles turn.
+
+Merged sweeps must share the receivers' phases: realign one first if they do not.
+
+examples:
+  doa-ntk edit lab.npz --drop 40,130 -o lab.npz --overwrite
+  doa-ntk edit lab.npz --merge extra.npz --turning counter-clockwise -o both.npz
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from ..errors import InputError
+from . import options
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("calibration", metavar="FILE")
+    parser.add_argument("--drop", metavar="A,B,C", help="angles to take out")
+    parser.add_argument("--merge", action="append", default=[], metavar="FILE", help="repeatable")
+    parser.add_argument("--keep-frequency", type=float, metavar="HZ", help="take out the sweeps at all others")
+    options.add_turning(parser)
+    options.add_output(parser, "calibration")
+
+
+def run(args: Namespace) -> int:
+    from ..calibration import Calibration
+    from ..files import check_writable
+    from ..learning.frequencies import near
+    from ..sweeping.sweep import describe, plan
+
+    check_writable(args.output, args.overwrite)
+    calibration = Calibration.load(args.calibration)
+    for angle_deg in plan(args.drop, calibration.array) if args.drop else ():
+        kept = abs(calibration.angles_deg - angle_deg) > 0.005
+        if kept.all():
+            raise InputError(f"{args.calibration} has no point at {angle_deg:g}°")
+        calibration = calibration.select(kept)
+    for other in args.merge:
+        calibration = calibration.merged(Calibration.load(other))
+    if args.keep_frequency:
+        calibration = calibration.select(near(calibration.frequency_hz, args.keep_frequency))
+    calibration = calibration.replace(turning=args.turning or calibration.turning)
+    said = describe(calibration)
+    calibration.save(args.output)
+    options.say(f"Saved {said}")
+    return 0

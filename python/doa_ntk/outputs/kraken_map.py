@@ -1,0 +1,160 @@
+"""Trusted bearings over HTTP, in the two formats that the Kraken app and DF-Aggregator read."""
+
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any, NamedTuple
+from xml.etree import ElementTree
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..angles import wrap
+from ..bearings import Bearings
+from ..errors import InputError
+from ..radios.base import host_and_port
+from ..station import Station
+from .compass import Origin, clockwise, true_bearings
+
+DEFAULT_ADDRESS = "127.0.0.1:8081"
+_HOLD_S = 2.0  # clients poll each second
+_LOBE_DEG, _LOBE_DB = 12.0, 20.0  # the app needs a lobe, not a spike
+
+
+class Sighting(NamedTuple):
+    time_s: float
+    theta_deg: float  # Kraken's angle: counter-clockwise from the heading
+    sigma_deg: float
+    snr_db: float
+    origin: Origin
+
+
+class MapServer:
+    """Serves the strongest source of each channel's newest trusted frame, until it is two seconds old."""
+
+    def __init__(self, station: Station, address: str = DEFAULT_ADDRESS) -> None:
+        if station.latitude_deg is None or station.longitude_deg is None or station.heading_deg is None:
+            raise InputError("a map needs a station file with latitude, longitude and heading")
+        self.station, self._heading_deg = station, station.heading_deg
+        self._address = host_and_port(f"127.0.0.1:{address}" if address.isdigit() else address, 8081, "the map", 0)[0]
+        self._sightings: dict[int, Sighting] = {}
+        self._server: ThreadingHTTPServer | None = None
+
+    def start(self) -> str:
+        """Begin to serve. Returns the URL."""
+        pages = {"/DOA_value.html": ("text/plain", self.doa_value), "/doa.xml": ("application/xml", self.doa_xml)}
+
+        class Handler(BaseHTTPRequestHandler):
+            timeout = 5
+
+            def do_GET(self) -> None:
+                if (path := self.path.partition("?")[0]) not in pages:
+                    return self.send_error(404)
+                kind, make = pages[path]
+                body = make().encode()
+                self.send_response(200)
+                for header in (
+                    ("Content-Type", f"{kind}; charset=utf-8"),
+                    ("Content-Length", str(len(body))),
+                    ("Cache-Control", "no-store"),
+                ):
+                    self.send_header(*header)
+                self.end_headers()
+                self.wfile.write(body)
+
+            def log_message(self, *_: Any) -> None:
+                pass
+
+        try:
+            self._server = ThreadingHTTPServer(self._address, Handler)
+        except OSError as error:
+            raise InputError(
+                f"cannot serve the map on {self._address[0]}:{self._address[1]}: {error.strerror}"
+            ) from None
+        threading.Thread(target=self._server.serve_forever, args=(0.1,), daemon=True).start()
+        return f"http://{self._address[0]}:{self._server.server_port}"
+
+    def close(self) -> None:
+        server, self._server = self._server, None
+        if server:
+            server.shutdown()
+            server.server_close()
+
+    def write(self, times_s: NDArray, found: Bearings, identities: NDArray | None, origin: Origin) -> None:
+        for frame in np.flatnonzero(found.trusted)[-1:]:
+            source = frame, np.nanargmax(found.snr_db[frame])
+            bearing_deg = true_bearings(self.station, origin, found.angles_deg[source])
+            theta_deg = float(wrap(clockwise(bearing_deg - self._heading_deg), 0))
+            sighting = Sighting(
+                time.time(), theta_deg, float(found.sigma_deg[source]), float(found.snr_db[source]), origin
+            )
+            self._sightings = self._sightings | {origin.channel: sighting}
+
+    def _current(self) -> list[Sighting]:
+        return [seen for _, seen in sorted(self._sightings.items()) if time.time() - seen.time_s < _HOLD_S]
+
+    def doa_value(self) -> str:
+        station, lines = self.station, []
+        for seen in self._current():
+            lobe_db = _LOBE_DB * np.exp(-0.5 * (wrap(np.arange(360) - seen.theta_deg) / _LOBE_DEG) ** 2)
+            fields = [
+                round(seen.time_s * 1000),
+                round(360 - seen.theta_deg) % 360,
+                f"{_LOBE_DB - 10 * np.log10(np.mean(10 ** (lobe_db / 10))):.2f}",
+                f"{seen.snr_db:.2f}",
+                round(seen.origin.frequency_hz),
+                "Custom" if np.isnan(seen.origin.axis_deg) else "ULA",
+                0,
+                station.name.replace(",", " "),
+                *(
+                    station.latitude_deg,
+                    station.longitude_deg,
+                    station.heading_deg,
+                    station.heading_deg,
+                    "GPS",
+                    *"RRRR",
+                ),
+                *(f"{level:.2f}" for level in lobe_db),
+            ]
+            lines.append(", ".join(map(str, fields)) + " \n")
+        return "".join(lines)
+
+    def doa_xml(self) -> str:
+        """With no bearing it is still valid, with no confidence: a reply that fails to parse switches a station off."""
+        station, current = self.station, self._current()
+        seen = (
+            current[0]
+            if current
+            else Sighting(time.time(), 0, np.inf, -100, Origin(frequency_hz=station.frequency_hz or 0))
+        )
+        position = {
+            "LATITUDE": station.latitude_deg,
+            "LONGITUDE": station.longitude_deg,
+            "HEADING": station.heading_deg,
+            "SPEED": 0,
+        }
+        fields = {
+            "STATION_ID": station.name,
+            "TIME": round(seen.time_s * 1000),
+            "GPS_TIME": 0,
+            "FREQUENCY": f"{seen.origin.frequency_hz / 1e6:.6f}",
+            "LOCATION": position,
+            "DOA": f"{seen.theta_deg:.2f}",
+            "PWR": f"{seen.snr_db + 100:.1f}",
+            "CONF": max(round(100 / (1 + seen.sigma_deg)), 10) if current else 0,
+            "LATENCY": 0,
+            "PROCESSING_TIME": 0,
+            "ADC_OVERDRIVE": 0,
+            "NUM_CORRELATED_SOURCES": int(bool(current)),
+            "SNR_DB": f"{seen.snr_db:.1f}",
+        }
+        return ElementTree.tostring(_element("DATA", fields), "unicode")
+
+
+def _element(tag: str, content: Any) -> ElementTree.Element:
+    element = ElementTree.Element(tag)
+    if isinstance(content, dict):
+        element.extend(_element(*pair) for pair in content.items())
+    else:
+        element.text = str(content)
+    return element

@@ -1,0 +1,129 @@
+"""One self-contained HTML page that says how good a calibration is."""
+
+from collections.abc import Iterator, Mapping
+from html import escape
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..angles import wrap
+from ..array import SPEED_OF_LIGHT_M_S, Array
+from ..calibration import Calibration
+from ..estimators import fit
+from ..learning.frequencies import swept_frequencies
+from ..learning.model import ArrayModel
+from .svg import chart
+
+_GOOD_DEG, _FAIR_DEG = 0.5, 2.0
+_AMBIGUOUS = 0.97
+_WEAK_DB = 6.0
+_STYLE = """body{font:16px/1.5 system-ui,sans-serif;color:#1c2430;max-width:820px;margin:2em auto;padding:0 1em}
+.verdict{border-left:6px solid;padding:.6em 1em;background:#f3f5f8}.Good{border-color:#1d9e5a}
+.Fair{border-color:#e39a14}.Poor{border-color:#d13b3b}svg{width:100%}h2{margin-top:1.6em}p.note{color:#566274}"""
+
+
+def report(calibration: Calibration, name: str) -> tuple[str, str]:
+    """The page, and its verdicts as plain text."""
+    sections = [_section(calibration, ArrayModel.learn(calibration, hz)) for hz in swept_frequencies(calibration)]
+    turning = (
+        f"Its angles turn {calibration.turning}."
+        if calibration.turning
+        else "Which way its angles turn is not recorded."
+    )
+    page = (
+        f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{escape(name)}</title><style>{_STYLE}</style>'
+        f"<h1>Calibration {escape(name)}</h1><p>{len(calibration)} points on {calibration.array.channels} channels. "
+        f"Logs call it <code>{calibration.fingerprint}</code>. {turning}</p>"
+        f"{''.join(html for html, _ in sections)}</html>"
+    )
+    return page, "\n".join(text for _, text in sections)
+
+
+def _section(calibration: Calibration, model: ArrayModel) -> tuple[str, str]:
+    points = model.points
+    assert points
+    labels = model.coverage.present(points.angles_deg)
+    order = np.argsort(labels)
+    angles = np.linspace(*model.coverage.span_deg, 181)
+    angles = angles[model.coverage.swept(angles)]
+    responses = model.response(angles)
+    likeness = _likeness(responses)
+    suspects = list(_suspects(calibration, model, angles[likeness > _AMBIGUOUS]))
+    plain = _uncalibrated_error(model, points)
+    grade, verdict = _verdict(calibration, model, float(np.median(abs(plain))), bool(suspects))
+    errors = {"held out": (labels[order], model.held_out_deg[order]), "uncalibrated": (labels[order], plain[order])}
+    patterns = {
+        f"channel {m}": (angles, 20 * np.log10(abs(row) * len(responses.T) ** 0.5 + 1e-3))
+        for m, row in enumerate(responses.T)
+    }
+    html = (
+        f'<h2>{model.frequency_hz / 1e6:g} MHz</h2><p class="verdict {grade}"><b>{grade}.</b> {escape(verdict)}</p>'
+        f"<h3>Suspects</h3><ul>{''.join(f'<li>{escape(text)}</li>' for text in suspects or ['None.'])}</ul>"
+        + _figure(
+            "Error by angle, in degrees",
+            errors,
+            "Held out: each point against the others. Uncalibrated: the ideal array, after each channel's phase.",
+        )
+        + _figure(
+            "Element patterns, in dB", patterns, "Each element against the mean of all. Ideal ones would be flat."
+        )
+        + _figure(
+            "Ambiguity",
+            {"nearest rival": (angles, likeness)},
+            "How like each direction the most similar other lobe is. At 1 the array cannot tell them apart.",
+        )
+    )
+    return html, " ".join([f"{model.frequency_hz / 1e6:g} MHz: {grade}.", verdict, *suspects])
+
+
+def _figure(title: str, series: Mapping[str, tuple[NDArray, NDArray]], note: str) -> str:
+    return f'<h3>{title}</h3>{chart(series, title)}<p class="note">{note}</p>'
+
+
+def _uncalibrated_error(model: ArrayModel, points: Calibration) -> NDArray:
+    scales = model.receivers.whitening / model.layout.gains
+    ideal = fit(
+        Array(model.layout.positions_wl * SPEED_OF_LIGHT_M_S / model.frequency_hz), frequency_hz=model.frequency_hz
+    )
+    found = ideal.estimate(points.covariances * np.outer(scales, scales.conj()), points.snapshots, 1).angles_deg[:, 0]
+    return np.nan_to_num(wrap(model.coverage.present(found) - model.coverage.present(points.angles_deg)))
+
+
+def _likeness(responses: NDArray) -> NDArray:
+    """For each direction, the squared correlation of its highest other lobe."""
+    alike = abs(responses @ responses.conj().T) ** 2
+    rivals = np.zeros(len(alike))
+    for index, row in enumerate(alike):
+        turned = np.roll(row, -index)
+        own = np.cumprod(np.diff(turned, prepend=2) < 1e-9).astype(bool)
+        own |= np.cumprod(np.diff(turned[::-1], prepend=2) < 1e-9).astype(bool)[::-1]
+        rivals[index] = turned[~own].max(initial=0)
+    return rivals
+
+
+def _suspects(calibration: Calibration, model: ArrayModel, ambiguous_deg: NDArray) -> Iterator[str]:
+    if len(model.outliers):
+        angles = ", ".join(f"{angle:g}°" for angle in calibration.angles_deg[model.outliers])
+        yield f"The points at {angles} do not fit the rest, and are left out. Retake them."
+    if model.layout.misplaced:
+        named = " and ".join(map(str, model.layout.misplaced))
+        yield f"The cables of channels {named} look swapped. Bearings allow for that, until they are moved."
+    losses_db = 20 * np.log10(np.median(abs(model.layout.gains)) / (abs(model.layout.gains) + 1e-9))
+    for channel in np.flatnonzero(losses_db > _WEAK_DB):
+        yield f"Channel {channel} hears {losses_db[channel]:.0f} dB less than the rest. Check its cable and antenna."
+    if len(ambiguous_deg):
+        yield f"Directions between {ambiguous_deg.min():.0f}° and {ambiguous_deg.max():.0f}° have look-alikes."
+
+
+def _verdict(calibration: Calibration, model: ArrayModel, plain_deg: float, suspect: bool) -> tuple[str, str]:
+    if len(model.held_out_deg) < 5:
+        return "Poor", "There are too few points to judge it by. Take more."
+    held_out_deg = float(np.median(abs(model.held_out_deg)))
+    said = f"A typical held-out point is {held_out_deg:.2f}° out, against {plain_deg:.1f}° uncalibrated. "
+    if len(calibration.verification):
+        said += f"Verified on {len(calibration.verification)} angles from elsewhere: "
+        said += f"{model.site_error_deg:.2f}° RMS, which is in every sigma."
+    else:
+        said += "It is unverified: a sweep also learns the room, which held-out error cannot show. Run doa-ntk verify."
+    worst_deg = max(held_out_deg, model.site_error_deg)
+    return "Poor" if worst_deg > _FAIR_DEG else "Fair" if worst_deg > _GOOD_DEG or suspect else "Good", said

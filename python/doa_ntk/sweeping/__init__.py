@@ -1,0 +1,1 @@
+"""Measuring an array at known angles: sweeping, realigning and verifying."""

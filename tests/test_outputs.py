@@ -1,0 +1,103 @@
+import json
+import time
+import urllib.request
+from concurrent.futures import ThreadPoolExecutor
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+import doa_ntk
+from doa_ntk import Calibration, InputError, Station
+from doa_ntk.outputs.compass import Origin, true_bearings
+from doa_ntk.outputs.kraken_map import MapServer
+from support import EXAMPLE, POSITION, Rig, cli, refused, rows
+
+KM_PER_DEG = 111.2
+
+
+def fetch(url):
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=10) as reply:
+        return reply.read().decode()
+
+
+def sight(server, rig, turning, angle_deg):
+    """Serve what a rig, whose labels turn this way, makes of a source counter-clockwise from its axis."""
+    sweep = rig.sweep_deg()
+    labels = sweep if turning == "counter-clockwise" else -sweep
+    calibration = rig.labelled(labels, rig.covariances(sweep[:, None], 20)).replace(turning=turning)
+    estimator = doa_ntk.fit(calibration)
+    found = estimator.estimate(rig.covariances(np.array([[angle_deg]]), 15))
+    server.write(np.zeros(1), found, None, Origin.of(estimator.model, calibration))
+
+
+def test_two_stations_cross_at_the_transmitter():
+    """Read as DF-Aggregator does: a line from each position along heading + 360 - DOA, if CONF and PWR reach 10."""
+    target, lines = np.array([1.0, 4.0]), []  # km east and north
+    for east, north, heading, rig, turning in (
+        (-2, 0, 30, Rig("circle"), "clockwise"),
+        (3, 1, 250, Rig("line", 0, 0), "counter-clockwise"),  # the transmitter is behind this one
+    ):
+        station = Station(
+            "a<b", latitude_deg=north / KM_PER_DEG, longitude_deg=east / KM_PER_DEG, heading_deg=heading, faces_deg=0
+        )
+        server = MapServer(station, "127.0.0.1:0")
+        url = server.start()
+        sight(server, rig, turning, heading - np.degrees(np.arctan2(*(target - [east, north]))))
+        data = ElementTree.fromstring(fetch(f"{url}/doa.xml"))
+        server.close()
+        assert (int(data.findtext("CONF")) >= 10, float(data.findtext("PWR")) >= 10, data.findtext("STATION_ID")) == (
+            True,
+            True,
+            "a<b",
+        )
+        bearing = np.radians(float(data.findtext("LOCATION/HEADING")) + 360 - float(data.findtext("DOA")))
+        place = [KM_PER_DEG * float(data.findtext(f"LOCATION/{name}")) for name in ("LONGITUDE", "LATITUDE")]
+        lines.append((np.array(place), np.array([np.sin(bearing), np.cos(bearing)])))
+    (a, along_a), (b, along_b) = lines
+    ranges = np.linalg.solve(np.c_[along_a, -along_b], b - a)
+    assert ranges.min() > 0
+    assert a + ranges[0] * along_a == pytest.approx(target, abs=0.03)
+
+
+def test_the_apps_page_and_silence(monkeypatch):
+    server = MapServer(Station("roof, north", latitude_deg=1, longitude_deg=2, heading_deg=10), "127.0.0.1:0")
+    url = server.start()
+    sight(server, Rig("circle"), "counter-clockwise", 40)
+    with ThreadPoolExecutor(4) as pool:
+        pages = list(pool.map(fetch, [f"{url}/DOA_value.html"] * 8))
+    for page in pages:
+        fields = page.removesuffix(" \n").split(", ")
+        assert (len(fields), fields[1], fields[12]) == (377, "320", "GPS")
+        assert np.argmax(np.array(fields[17:], float)) == 40
+    later_s = time.time() + 3
+    monkeypatch.setattr(time, "time", lambda: later_s)
+    assert fetch(f"{url}/DOA_value.html") == ""
+    assert ElementTree.fromstring(fetch(f"{url}/doa.xml")).findtext("CONF") == "0"
+    server.close()
+
+
+@pytest.mark.parametrize(
+    ("station", "origin", "cause"),
+    [
+        (Station(), Origin(turning="clockwise"), "heading"),
+        (Station(heading_deg=0), Origin(), "which way"),
+        (Station(heading_deg=0), Origin(turning="clockwise", axis_deg=0), "front from back"),
+        (Station(heading_deg=0, faces_deg=180), Origin(turning="clockwise", axis_deg=0), "neither side"),
+    ],
+)
+def test_a_bearing_that_might_be_mirrored_is_refused(station, origin, cause):
+    with pytest.raises(InputError, match=cause):
+        true_bearings(station, origin, [30.0])
+
+
+def test_logs_name_the_calibration_and_only_grow(tmp_path):
+    (tmp_path / "s.toml").write_text(f'radio = "sim:?source=60"\ncalibration = "{EXAMPLE}"\n{POSITION}')
+    command = ("live", "--station", tmp_path / "s.toml", "--seconds", "0.01", "--log")
+    printed = [row for _ in range(2) for row in rows(cli(*command, tmp_path / "day.jsonl"))]
+    logged = [json.loads(line) for line in (tmp_path / "day.jsonl").read_text().splitlines()]
+    assert [row["angle_deg"] for row in logged] == [float(row["angle_deg"]) for row in printed]
+    assert [row["bearing_deg"] for row in logged] == pytest.approx([30] * 4, abs=0.4)
+    assert {(row["calibration"], row["trusted"]) for row in logged} == {(Calibration.load(EXAMPLE).fingerprint, True)}
+    (tmp_path / "other.csv").write_text("a,b\n")
+    refused(cli(*command, tmp_path / "other.csv"), "other columns")

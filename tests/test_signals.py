@@ -1,0 +1,84 @@
+"""Narrow channels and bursts."""
+
+import numpy as np
+import pytest
+
+import doa_ntk
+from doa_ntk.framing import Framer, Stretch
+from doa_ntk.selection import Selector
+from doa_ntk.simulation.fullwave import FullWaveArray
+from doa_ntk.simulation.scene import Scene, Transmitter
+from doa_ntk.simulation.trials import Trials
+from support import EXAMPLE, cli, column, rms, rows
+
+RATE_HZ = 1e6
+
+
+def bearings(samples, selector=None, **framing):
+    selector, framer, batches = selector or Selector(), Framer(6, **{"snapshots": 200} | framing), []
+    selector.begin(Stretch(0.0, RATE_HZ, 3.5e9))
+    for piece in np.array_split(samples, 37, 1):
+        selected, stretch, _ = selector.push(piece)
+        if stretch:
+            framer.begin(stretch)
+        batches.append(framer.push(selected)[:2])
+    frames, facts = (np.concatenate(parts) for parts in zip(*batches, strict=True))
+    return facts, doa_ntk.fit(EXAMPLE).estimate(frames, facts["snapshots"], None, facts["frequency_hz"], facts["fault"])
+
+
+@pytest.mark.parametrize("offset_hz", [0, 123_456])
+def test_a_neighbour_40_db_up_and_dc_are_rejected(offset_hz):
+    sources = [Transmitter(60, -10, tone_hz=offset_hz + 2e3), Transmitter(120, 30, tone_hz=offset_hz + 13e3)]
+    samples = (
+        Scene(FullWaveArray(), sources, RATE_HZ).samples(2_000_000) + 0.1 * np.exp(1j * np.arange(6) ** 2)[:, None]
+    )
+    facts, found = bearings(samples, Selector(offset_hz, 25e3))
+    assert np.mean(found.trusted & (found.count == 1)) > 0.98
+    assert 0.85 < rms((found.strongest(1)[:, 0] - 60) / found.sigma_deg[:, 0]) < 1.15
+    assert set(facts["frequency_hz"]) == {3.5e9 + offset_hz}
+
+
+def test_narrowed_noise_counts_zero():
+    _, found = bearings(Scene(FullWaveArray(), [], RATE_HZ).samples(2_000_000), Selector(-2e5, 33e3))
+    assert np.mean(found.count == 0) > 0.99
+
+
+@pytest.mark.parametrize("snr_db", [0, 30])
+def test_each_burst_gets_one_bearing_as_good_as_its_samples(snr_db):
+    antennas = FullWaveArray()
+    samples = Scene(antennas, [Transmitter(70, snr_db, burst_s=0.002, every_s=0.0313)], RATE_HZ).samples(3_150_000)[
+        :, 5000:
+    ]
+    facts, found = bearings(samples, bursts=True)
+    assert facts["time_s"] == pytest.approx(np.arange(1, 101) * 0.0313 - 0.005, abs=3e-5)
+    assert facts["snapshots"] == pytest.approx(2000, abs=40)
+    assert found.trusted.mean() > 0.98
+    assert rms(found.strongest(1) - 70) < 1.25 * Trials(antennas).bound_deg(np.array([[70.0]]), snr_db, 2000).item()
+
+
+@pytest.mark.parametrize("command", ["live", "estimate"])
+def test_bursts_on_two_channels_at_once(tmp_path, command):
+    sources = ("50,tone=-60e3,burst=0.002,every=0.5", "130,tone=30e3,burst=0.002,every=0.4")
+    assert (
+        cli(
+            "simulate", "--source", sources[0], "--source", sources[1], "--seconds", "1.3", "-o", tmp_path / "s"
+        ).returncode
+        == 0
+    )
+    source = ("--radio", tmp_path / "s.sigmf-meta") if command == "live" else (tmp_path / "s",)
+    table = rows(
+        cli(
+            command,
+            *source,
+            "--calibration",
+            EXAMPLE,
+            "--bursts",
+            "--channel=-60e3:40e3",
+            "--channel",
+            "3500.03MHz:40kHz",
+        )
+    )
+    for frequency_hz, angle_deg, times_s in (("3499940000", 50, [0.5, 1]), ("3500030000", 130, [0.4, 0.8, 1.2])):
+        own = [row for row in table if row["frequency_hz"] == frequency_hz and float(row["time_s"]) > 0.01]
+        assert column(own, "time_s") == pytest.approx(times_s, abs=2e-4)
+        assert column(own, "angle_deg") == pytest.approx([angle_deg] * len(times_s), abs=1)

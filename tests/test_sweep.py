@@ -1,0 +1,174 @@
+import os
+import re
+import socket
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+
+import doa_ntk
+from doa_ntk import Array, Calibration, InputError
+from doa_ntk.simulation.emulators.iiod import PlutoEmulator
+from doa_ntk.simulation.fullwave import FullWaveArray
+from doa_ntk.simulation.scene import Transmitter
+from doa_ntk.simulation.trials import Trials
+from doa_ntk.sweeping.capture import Capture
+from doa_ntk.sweeping.rotator import Rotator
+from doa_ntk.sweeping.sweep import Sweep
+from doa_ntk.sweeping.verification import verified
+from rehearsal import world_of
+from support import EXAMPLE, METRE_WAVE_HZ, Rig, cli, misses, refused, right, rms, succeeded, until
+
+LINE = ("--array", "ula:6:0.0257", "--frequency", "3.5e9")
+
+
+def capture(rig, *angles_deg, snr_db=20, later_deg=None):
+    halves = rig.covariances(np.array([angles_deg, later_deg or angles_deg], float), snr_db, 10_000)
+    return Capture(angles_deg[0], halves.mean(0), 20_000, METRE_WAVE_HZ, halves=halves)
+
+
+def test_each_point_is_checked(rig):
+    assert capture(rig, 70).objection() is None
+    assert capture(rig, 70, snr_db=5).objection() is None
+    assert "SNR is only" in capture(rig, 70, snr_db=-8).objection()
+    assert "second signal" in capture(rig, 70, 120).objection()
+    assert "moved" in capture(rig, 70, later_deg=[71]).objection()
+    assert "clipping" in capture(rig, 70)._replace(fault=doa_ntk.Status.CLIPPING).objection()
+
+
+def test_a_sweep_resumes_after_a_power_cycle(tmp_path):
+    path, before, after = tmp_path / "lab.npz", Rig("circle"), Rig("circle", boot=1)
+    sweep = Sweep(path, before.array)
+    for angle_deg in sweep.planned_deg[:20]:
+        sweep.add(capture(before, angle_deg))
+    sweep = Sweep(path, before.array, resume=True)
+    sweep.tune(METRE_WAVE_HZ)
+    assert sweep.remaining_deg == list(range(190, 360, 10))
+    assert "190° again first" in sweep.objection(capture(after, 200))
+    for angle_deg in sweep.remaining_deg:
+        sweep.add(capture(after, angle_deg))
+    assert sweep.drop(100) and sweep.drop(110) and not sweep.drop(100)
+    assert 100 <= sweep.progress("", judge=True).suggested_deg <= 110
+    assert len(Calibration.load(path)) == 34
+    assert after.over_bound(doa_ntk.fit(path)) < 1.2
+
+
+def test_a_kill_at_any_moment_loses_no_confirmed_point(tmp_path, request):
+    """For 50 kills: ./run test tests/test_sweep.py -k kill --faults 50 -s"""
+    path, rng, confirmed = tmp_path / "lab.npz", np.random.default_rng(0), set()
+    command = [
+        sys.executable,
+        "-m",
+        "doa_ntk",
+        "calibrate",
+        "--radio",
+        "sim:",
+        *LINE,
+        "--angles",
+        "0:180:0.02",
+        "--resume",
+        "-o",
+        path,
+    ]
+    kills = request.config.getoption("faults") or 8
+    for _ in range(kills):
+        with subprocess.Popen(
+            command, stderr=subprocess.PIPE, text=True, env=os.environ | {"PYTHONUTF8": "1"}
+        ) as sweep:
+            said = next(line for line in sweep.stderr if "Saved" in line)
+            time.sleep(rng.uniform(0, 0.3))
+            sweep.kill()
+            confirmed |= set(re.findall(r"Saved ([\d.]+)°", said + sweep.stderr.read()))
+        assert confirmed <= {f"{angle:g}" for angle in Calibration.load(path).angles_deg}
+    assert len(confirmed) >= kills
+    print(f"{kills} kills, {len(confirmed)} confirmed points, none lost")
+
+
+@pytest.mark.parametrize(("turns", "azimuth"), [("array", "4.00"), ("transmitter", "2.00")])
+def test_the_rotators_sign(rotctld, turns, azimuth):
+    """Turning the array clockwise moves the transmitter counter-clockwise round it; carrying it clockwise does not."""
+    rotator = Rotator(f"{rotctld}?turns={turns}&zero=3&within=0.1")
+    rotator.aim(1)
+    until(lambda: rotator.arrived)
+    with socket.create_connection(("127.0.0.1", int(rotctld.split(":")[1]))) as connection:
+        connection.sendall(b"p\n")
+        assert connection.recv(99).split()[0].decode() == azimuth
+
+
+def test_bad_rotators(rotctld):
+    with pytest.raises(InputError, match="opposite signs"):
+        Rotator(rotctld)
+    with pytest.raises(InputError, match="refused 'P"):
+        Rotator(f"{rotctld}?turns=array&lowest=300").aim(200)
+
+
+def test_a_pluto_sends_the_tone_only_during_the_sweep_and_it_is_found_off_frequency(tmp_path):
+    # The receiver is tuned 250 kHz under the tone, which this transmitter's crystal puts 90 kHz further out.
+    receiver = world_of("ula:2:0.035", Transmitter(70, -5, tone_hz=340e3))
+    with PlutoEmulator(receiver, 0) as radio, PlutoEmulator(world_of("ula:2:0.035"), 0) as sender:
+        board, levels = sender.boards[0], set()
+        command = [
+            "calibrate",
+            "--radio",
+            f"{radio.uri}?reference=internal",
+            "--transmitter",
+            sender.uri,
+            "--angles",
+            "70",
+        ]
+        command += ["--array", "ula:2:0.035", "--frequency", "3.5e9", "--snapshots", "4000", "-o", tmp_path / "lab.npz"]
+        write = board.write
+        board.write = lambda *args: (write(*args), board.sending and levels.add(board.tx_gain_db))
+        succeeded(cli(*command, input="\n" * 3))
+        until(lambda: not sender.connections)
+        assert (max(levels), board.sending, board.tx_gain_db) == (-40, False, -89.75)
+    assert Calibration.load(tmp_path / "lab.npz").frequency_hz[0] == pytest.approx(3.5e9 + 90e3, abs=2e3)
+
+
+def test_frequencies_are_interpolated_and_not_trusted_beyond():
+    def at(share):
+        cables = np.exp(2j * np.pi * share * np.array([0, 3, 1, 5, 2, 4]))
+        return Trials(FullWaveArray(Array.ula(6, 0.3), METRE_WAVE_HZ * share, 1, 2), cables)
+
+    sweep = np.arange(0, 181, 10.0)
+    estimator = doa_ntk.fit(at(1).calibration(sweep).merged(at(1.04).calibration(sweep)))
+    truth = np.linspace(30, 150, 100)[:, None]
+    for share, trusted in ((1, True), (1.015, True), (1.04, True), (0.99, False), (1.05, False)):
+        found = estimator.estimate(at(share).covariances(truth, 15), frequency_hz=METRE_WAVE_HZ * share)
+        assert right(found, truth, 0.5).mean() > 0.97 if trusted else set(found.status) == {"wrong frequency"}
+
+
+def test_verifying_puts_the_room_into_sigma():
+    rig, echo = Rig("line"), 10 ** (-15 / 20)
+    sweep, truth = rig.sweep_deg(5), rig.directions(margin=30)
+    in_room = rig.covariances(np.c_[sweep, 0 * sweep + 40], 20, mix=np.outer([1, echo], [1, echo]))
+    calibration = rig.labelled(sweep, in_room)
+    frames = rig.covariances(truth, 20)
+    unverified = doa_ntk.fit(calibration).estimate(frames, sources=1)
+    assert rms(misses(unverified, truth) / unverified.sigma_deg) > 2
+    found = doa_ntk.fit(verified(calibration, rig.calibration(np.arange(35, 150, 22.0)))).estimate(frames, sources=1)
+    assert 0.5 < rms(misses(found, truth) / found.sigma_deg) < 1.5
+    with pytest.raises(InputError, match="realign first"):
+        verified(calibration, Rig("line", boot=1).calibration(np.array([90.0])))
+
+
+def test_edit(tmp_path):
+    path = tmp_path / "out.npz"
+    succeeded(cli("edit", EXAMPLE, "--drop", "40,45", "--merge", EXAMPLE, "--turning", "clockwise", "-o", path))
+    assert (len(Calibration.load(path)), Calibration.load(path).turning) == (72, "clockwise")
+    refused(cli("edit", path, "--drop", "41", "-o", path, "--overwrite"), "no point at 41°")
+
+
+def test_the_report_names_suspects_and_keeps_names_as_text(tmp_path):
+    rig, order = Rig("line"), [0, 1, 4, 3, 2, 5]
+    sweep = rig.sweep_deg(5)
+    frames = rig.covariances(np.where(sweep == 60, 100, sweep)[:, None], 20)[:, order][:, :, order]
+    rig.labelled(sweep, frames).save(path := tmp_path / "<b>lab.npz")
+    verdict = succeeded(cli("report", path)).stdout
+    for expected in ("Fair", "unverified", "60° do not fit", "channels 2 and 4 look swapped"):
+        assert expected in verdict
+    page = path.with_suffix(".html").read_text()
+    assert "<b>lab" not in page and page.count("<svg") == 3
+    assert not re.search(r"<script|src=|href=", page)
