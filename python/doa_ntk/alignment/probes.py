@@ -143,9 +143,10 @@ class NoiseProbe(Probe):
 
     _LEAST_COHERENCE = 0.6
     band: tuple[float, float] | None = None
+    _size = BLOCK
 
     def _spectra(self) -> Waiting[measure.Spectra]:
-        block = yield from self._backlog.peek(BLOCK)
+        block = yield from self._backlog.peek(self._size)
         return measure.spectra(block, block[0])
 
     def _lined_up(self) -> Waiting[measure.Spectra]:
@@ -204,6 +205,8 @@ class SwitchedNoiseProbe(NoiseProbe):
 
 class BandNoiseProbe(NoiseProbe):
     """Knows the reference by its own part of the band."""
+
+    _size = 8 * BLOCK  # the phase at the centre is extrapolated from that part, which magnifies its error
 
     def measure(self) -> Waiting[Fit]:
         power, used = (yield from self._spectra()).power, measure.inside(self.band)
