@@ -53,6 +53,11 @@ parameters:
     dtype: string
     default: ''
     hide: ${ 'none' if transmitter else 'part' }
+-   id: verifies
+    label: Verifies
+    dtype: file_open
+    default: ''
+    hide: ${ 'none' if verifies else 'part' }
 -   id: trigger
     label: Capture By
     dtype: enum
@@ -93,7 +98,7 @@ templates:
         doa_ntk.blocks.CalibrationRecorder(
             path=${path}, array=${array}, angles=${angles}, snapshots=${snapshots},
             overwrite=${overwrite}, automatic=${trigger == 'automatic'}, resume=${resume}, turning=${turning},
-            rotator=${rotator}, transmitter=${transmitter})
+            rotator=${rotator}, transmitter=${transmitter}, verifies=${verifies})
         % if trigger == 'window':
         self._${id}_win = self.${id}.qwidget()
         ${gui_hint() % ('self._%s_win' % id)}
@@ -115,6 +120,7 @@ documentation: |-
     Overwrite: replace an existing file at the first capture. Otherwise one is an error.
     Resume: add to an existing file: the angles that it lacks, or a new frequency.
     Angles Turn: seen from above. Maps need it.
+    Verifies: a calibration to score on these angles, from another range or site. The file written is that calibration, verified.
     Rotator: sweep unattended, as HOST[:PORT]?turns=array or ?turns=transmitter, with &zero=AZIMUTH.
     Transmitter: radiate a weak tone while running, as pluto://HOST?frequency=HZ. Radiating needs authorisation.
 

@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from PyQt5 import QtCore, QtTest, QtWidgets
+from PyQt5 import QtCore, QtGui, QtTest, QtWidgets
 
 from doa_ntk.display.live_window import LiveWindow
 from doa_ntk.display.sweep_window import SweepWindow
@@ -26,6 +26,8 @@ def sweep(window):
         asked.append(window.next_angle.text())
         click(window.button)
         yield lambda: window.next_angle.text() != asked[-1] and "Capturing" not in window.button.text()
+    QtGui.QDesktopServices.openUrl = lambda _: True  # no browser
+    click(window.report)
     return {
         "asked": asked,
         "message": window.message.text(),

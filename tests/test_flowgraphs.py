@@ -61,6 +61,7 @@ def test_calibrate_in_the_window_then_go_live_on_that_file(drive, tmp_path):
     shown = drive("calibrate", "sweep", "--radio", rig)
     assert shown["asked"] == [f"{angle}°" for angle in range(0, 181, 10)]
     assert "held-out error" in shown["message"]
+    assert "Good." in (tmp_path / "lab.npz.html").read_text()
     assert shown["plotted"] == 19
     assert shown["suggestion"].startswith("Most useful")
     assert len(Calibration.load(tmp_path / "lab.npz")) == 19

@@ -3,6 +3,7 @@
 import os
 import sys
 import zipfile
+from importlib import metadata
 
 from support import ROOT, cli, execute, python, succeeded
 
@@ -37,6 +38,11 @@ def test_wheel_holds_the_blocks_and_flowgraphs(tmp_path):
         names = wheel.namelist()
     assert {name.rpartition("/")[2] for name in names if "/data/share/gnuradio/grc/blocks/" in name} == BLOCKS
     assert {"doa_ntk/share/examples/simulator.npz", "doa_ntk/share/calibration_tools/calibrate.grc"} <= set(names)
+
+
+def test_the_numpy_is_the_one_that_came_with_gnu_radio():
+    """If pip had put another over a distribution's, GNU Radio would be running against the wrong one."""
+    assert (metadata.distribution("numpy").read_text("INSTALLER") or "").strip() != "pip"
 
 
 def test_doctor_passes_here():

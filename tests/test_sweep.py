@@ -154,6 +154,17 @@ def test_verifying_puts_the_room_into_sigma():
         verified(calibration, Rig("line", boot=1).calibration(np.array([90.0])))
 
 
+def test_a_sweep_can_verify_another(tmp_path):
+    rig = Rig("circle")
+    rig.calibration(rig.sweep_deg()).save(tmp_path / "lab.npz")
+    sweep = Sweep(tmp_path / "verified.npz", rig.array, verifies=tmp_path / "lab.npz")
+    for angle_deg in (33, 207):
+        sweep.add(capture(rig, angle_deg + 1)._replace(angle_deg=angle_deg))
+    stored = Calibration.load(tmp_path / "verified.npz")
+    assert len(stored) == 36
+    assert stored.verification[:, :2] == pytest.approx(np.array([[33, 1], [207, 1]]), abs=0.15)
+
+
 def test_edit(tmp_path):
     path = tmp_path / "out.npz"
     succeeded(cli("edit", EXAMPLE, "--drop", "40,45", "--merge", EXAMPLE, "--turning", "clockwise", "-o", path))

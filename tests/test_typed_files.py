@@ -37,6 +37,7 @@ def test_sweep_lists(tmp_path, content):
         (b"10,a.npy\n", "header row"),
         (b"angle,file\n22,5,a.npy\n", "line 2.*decimal comma"),
         (b"angle,file\n\nten,a.npy\n", "line 3.*number of degrees"),
+        (b"angle,file\n#N/A,a.npy\n", "line 2.*number of degrees"),
         (b"angle,file\n10,\n", "names no file"),
         (b"angle,file\n", "1 to 20000"),
         ("angle,file\n1,a".encode("utf-16"), "UTF-8"),

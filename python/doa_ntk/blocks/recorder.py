@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..array import Array
-from ..calibration import CLOCKWISE, COUNTER_CLOCKWISE
+from ..calibration import CLOCKWISE, COUNTER_CLOCKWISE, Calibration
 from ..dsp.covariance import MAX_SNAPSHOTS, MIN_SNAPSHOTS, levels_db
 from ..errors import InputError, whole
 from ..files import PathLike
@@ -50,6 +50,7 @@ class CalibrationRecorder(Block):
         turning: which way your angles rise, seen from above. Maps need it.
         rotator: sweep unattended on this `Rotator`.
         transmitter: send a tone from this `ToneTransmitter` while the flowgraph runs.
+        verifies: write this calibration, verified on the points, in place of the points.
     """
 
     def __init__(
@@ -65,10 +66,13 @@ class CalibrationRecorder(Block):
         turning: str = "",
         rotator: str = "",
         transmitter: str = "",
+        verifies: PathLike = "",
     ) -> None:
         if rotator and turning == CLOCKWISE:
             raise InputError("with a rotator the angles always turn counter-clockwise")
-        sweep = Sweep(path, Array.parse(array), angles, overwrite, resume, COUNTER_CLOCKWISE if rotator else turning)
+        sweep = Sweep(
+            path, Array.parse(array), angles, overwrite, resume, COUNTER_CLOCKWISE if rotator else turning, verifies
+        )
         devices = Rotator(rotator) if rotator else None, ToneTransmitter(transmitter) if transmitter else None
         super().__init__("Calibration Recorder", [vector(sweep.array.channels**2)])
         self.sweep, self.channels, (self._rotator, self._transmitter) = sweep, sweep.array.channels, devices
@@ -168,8 +172,12 @@ class CalibrationRecorder(Block):
             if self.automatic and self._refusals > _RETAKES:
                 raise InputError(said)
         else:
-            calibration = self.sweep.add(capture)
-            said = f"Saved {capture.angle_deg:g}°." if self.sweep.remaining_deg else f"Saved {describe(calibration)}"
+            self.sweep.add(capture)
+            said = (
+                f"Saved {capture.angle_deg:g}°."
+                if self.sweep.remaining_deg
+                else f"Saved {describe(Calibration.load(self.sweep.path))}"
+            )
         self._say(said, bool(objection))
 
     def _say(self, message: str, refused: bool = False) -> None:

@@ -53,6 +53,7 @@ def parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # for a degree sign in an ASCII locale
     args = parser().parse_args(argv)
     logging.basicConfig(format="doa-ntk: %(message)s")
     try:

@@ -16,15 +16,11 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from ..calibration import Calibration
-    from ..files import check_writable, replacing
-    from ..outputs.report import report
+    from ..files import check_writable
+    from ..outputs.report import write_report
 
-    calibration, output = Calibration.load(args.calibration), args.output or Path(args.calibration).with_suffix(".html")
+    output = args.output or Path(args.calibration).with_suffix(".html")
     check_writable(output, args.overwrite)
-    page, verdict = report(calibration, Path(args.calibration).name)
-    with replacing(output) as file:
-        file.write(page.encode(errors="replace"))
-    print(verdict)
+    print(write_report(args.calibration, output))
     options.say(f"Wrote {output}.")
     return 0

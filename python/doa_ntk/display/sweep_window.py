@@ -1,10 +1,13 @@
 """The calibration window: where to put the transmitter next, and a button to capture it."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from numpy.typing import NDArray
-from PyQt5 import QtWidgets
+from PyQt5 import QtCore, QtGui, QtWidgets
 
+from ..errors import InputError
+from ..outputs.report import write_report
 from ..radios.base import Health
 from ..sweeping.sweep import Progress, Sweep
 from . import theme
@@ -31,7 +34,7 @@ class SweepWindow(theme.Window):
         self._prompt, self.next_angle = theme.Label(18), theme.Label(84, True)
         self.message, where, other = theme.Label(14, wrap=True), theme.Label(12, wrap=True), theme.Label(13)
         where.say(f"Each point is saved at once to {sweep.path}", theme.DIM)
-        other.say("Retake, add or drop:", theme.DIM)
+        other.say("Angle:", theme.DIM)
         self.message.setMinimumHeight(56)
         self.angle, self.radio = theme.angle_box(), theme.RadioLabel()
         self.button = QtWidgets.QPushButton("Capture", objectName="main", font=theme.font(22, True), minimumHeight=56)
@@ -43,6 +46,8 @@ class SweepWindow(theme.Window):
         self.drop.clicked.connect(lambda: drop(self._chosen_deg()))
         self.suggestion = QtWidgets.QPushButton(toolTip="Where a point would teach the most")
         self.suggestion.clicked.connect(lambda: self.angle.setValue(poll()[0].suggested_deg))
+        self.report = QtWidgets.QPushButton("Report", toolTip="Write the report beside the file, and open it")
+        self.report.clicked.connect(lambda: self._report(Path(sweep.path).expanduser()))
         QtWidgets.QShortcut("Return", self, self.button.click, autoRepeat=False)
 
         row, column = QtWidgets.QHBoxLayout(), QtWidgets.QVBoxLayout()
@@ -50,6 +55,7 @@ class SweepWindow(theme.Window):
         row.addWidget(self.angle)
         row.addWidget(self.drop)
         row.addWidget(self.suggestion)
+        row.addWidget(self.report)
         for widget in (self._prompt, self.next_angle, self.button, self._bar, self.message):
             column.addWidget(widget)
         column.addLayout(row)
@@ -88,8 +94,20 @@ class SweepWindow(theme.Window):
         self.levels.display(levels_db)
         self.held_out.display(progress.held_out)
         self.drop.setEnabled(not progress.busy and self._chosen_deg() in progress.captured_deg)
+        self.report.setEnabled(bool(progress.captured_deg))
         self.suggestion.setVisible(progress.suggested_deg is not None)
         self.suggestion.setText(f"Most useful: {progress.suggested_deg or 0:g}°")
+
+    def _report(self, path: Path) -> None:
+        page = path.with_name(f"{path.name}.html").resolve()
+        try:
+            write_report(path, page)
+        except (InputError, OSError) as error:
+            QtWidgets.QMessageBox(
+                QtWidgets.QMessageBox.Warning, "Report", str(error), textFormat=QtCore.Qt.PlainText
+            ).exec_()
+        else:
+            QtGui.QDesktopServices.openUrl(QtCore.QUrl.fromLocalFile(str(page)))
 
     def _chosen_deg(self) -> float:
         """The angle in the box, or the planned or captured one that the box has rounded to it."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from html import escape
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,7 @@ from ..angles import wrap
 from ..array import SPEED_OF_LIGHT_M_S, Array
 from ..calibration import Calibration
 from ..estimators import fit
+from ..files import PathLike, replacing
 from ..learning.frequencies import swept_frequencies
 from ..learning.model import ArrayModel
 from .svg import chart
@@ -22,8 +24,9 @@ _STYLE = """body{font:16px/1.5 system-ui,sans-serif;color:#1c2430;max-width:820p
 .Fair{border-color:#e39a14}.Poor{border-color:#d13b3b}svg{width:100%}h2{margin-top:1.6em}p.note{color:#566274}"""
 
 
-def report(calibration: Calibration, name: str) -> tuple[str, str]:
-    """The page, and its verdicts as plain text."""
+def write_report(source: PathLike, target: PathLike) -> str:
+    """Write the page for a calibration file. Returns its verdicts as plain text."""
+    calibration, name = Calibration.load(source), Path(source).name
     sections = [_section(calibration, ArrayModel.learn(calibration, hz)) for hz in swept_frequencies(calibration)]
     turning = (
         f"Its angles turn {calibration.turning}."
@@ -36,7 +39,9 @@ def report(calibration: Calibration, name: str) -> tuple[str, str]:
         f"Logs call it <code>{calibration.fingerprint}</code>. {turning}</p>"
         f"{''.join(html for html, _ in sections)}</html>"
     )
-    return page, "\n".join(text for _, text in sections)
+    with replacing(target) as file:
+        file.write(page.encode(errors="replace"))
+    return "\n".join(text for _, text in sections)
 
 
 def _section(calibration: Calibration, model: ArrayModel) -> tuple[str, str]:

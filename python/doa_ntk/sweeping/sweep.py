@@ -14,10 +14,11 @@ from ..files import PathLike, check_writable
 from ..learning.frequencies import near, swept_frequencies
 from ..learning.model import ArrayModel
 from .capture import Capture, as_calibration
+from .verification import verified
 
 _STEP_DEG = 10.0
 _JUDGED_POINTS = (5, 200)  # fewer predict nothing, and more would keep the user waiting
-_SAME_PHASES = 2e-3  # share of a repeated capture's power that may differ
+_SAME_PHASES = 0.02  # share of a repeated capture's power that may differ because the transmitter was moved
 
 
 class Progress(NamedTuple):
@@ -52,7 +53,7 @@ class Sweep:
     """With ``resume``, an existing file is added to: the angles that it lacks at this frequency, or a new frequency.
 
     The receivers may have restarted since, so the last angle is taken again first, and the stored points follow its
-    phases.
+    phases. With ``verifies``, the file is that calibration, verified on the points.
     """
 
     def __init__(
@@ -63,6 +64,7 @@ class Sweep:
         overwrite: bool = False,
         resume: bool = False,
         turning: str = "",
+        verifies: PathLike = "",
     ) -> None:
         self.path, self.array, self.planned_deg = path, array, plan(angles, array)
         self._overwrite, self._turning = overwrite, check_turning(turning)
@@ -70,6 +72,9 @@ class Sweep:
         check_writable(path, overwrite or resume, "choose another name, or ask to resume or overwrite it")
         if self.calibration and self.calibration.array != array:
             raise InputError(f"cannot resume {path}: it is of another array")
+        if verifies and resume:
+            raise InputError("a verification cannot be resumed")
+        self._verifies = Calibration.load(verifies) if verifies else None
         self._anchor_deg: float | None = None
         self.frequency_hz: float | None = None
 
@@ -112,7 +117,7 @@ class Sweep:
             return f"take {self._anchor_deg:g}° again first, in case the receivers' phases have changed."
         return capture.objection()
 
-    def add(self, capture: Capture) -> Calibration:
+    def add(self, capture: Capture) -> None:
         """Keep a capture, in place of any earlier one at its angle, and write the file."""
         point = as_calibration([capture], self.array).replace(turning=self._turning)
         self.frequency_hz = self.frequency_hz or capture.frequency_hz
@@ -123,9 +128,11 @@ class Sweep:
             if self._anchor_deg is not None:
                 stored = self._rephased(stored, stored.covariances[same][0], capture.covariance)
             point = point if same.all() else stored.select(~same).merged(point)
-        point.save(self.path)
+        self._save(point)
         self.calibration, self._anchor_deg = point, None
-        return point
+
+    def _save(self, points: Calibration) -> None:
+        (verified(self._verifies, points) if self._verifies else points).save(self.path)
 
     def _rephased(self, stored: Calibration, before: NDArray, after: NDArray) -> Calibration:
         old, new = np.linalg.eigh(np.array([before, after]))[1][:, :, -1]
@@ -140,7 +147,7 @@ class Sweep:
         if self.calibration is None or angle_deg not in self.captured_deg or len(self.calibration) == 1:
             return False
         kept = self.calibration.select(~self._here() | (self.calibration.angles_deg != angle_deg))
-        kept.save(self.path)
+        self._save(kept)
         self.calibration = kept
         if angle_deg == self._anchor_deg:
             self._anchor_deg = next(reversed(self.captured_deg), None)
@@ -162,5 +169,7 @@ def describe(calibration: Calibration) -> str:
         if len(model.outliers):
             angles = ", ".join(f"{angle:g}°" for angle in calibration.angles_deg[model.outliers])
             said += f" These do not fit the rest, and are left out until you retake them: {angles}."
+        if len(calibration.verification):
+            said += f" Verified: {model.site_error_deg:.2f}° RMS."
         sentences.append(said)
     return " ".join(sentences)

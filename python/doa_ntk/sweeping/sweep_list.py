@@ -46,7 +46,7 @@ def read_list(path: PathLike) -> list[Entry]:
     try:
         for row in reader:
             cells = [cell.strip() for cell in row] + [""] * width
-            if not any(cells) or cells[0].startswith("#") or _columns(mark.join(cells), mark):
+            if not any(cells) or cells[0].startswith("# ") or _columns(mark.join(cells), mark):
                 continue
             if any(cells[width:]):
                 raise InputError("it has more cells than the header; put a number with a decimal comma in quotes")
