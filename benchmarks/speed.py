@@ -115,6 +115,9 @@ def command_line():
                 ["live", "--radio", "sim:", "--headless", "--seconds", "0.005", *calibration],
             ),
             ("estimate, 10 s at 2.4 MS/s", ["estimate", scene, *calibration]),
+            ("  with --bursts", ["estimate", scene, *calibration, "--bursts"]),
+            ("  with one --channel", ["estimate", scene, *calibration, "--channel=+1e5:25e3"]),
+            ("report", ["report", calibration[1], "-o", f"{scene}.html", "--overwrite"]),
             ("demo --headless", ["demo", "--headless"]),
         ):
             print(f"  {name:34}{seconds(lambda arguments=arguments: run(*arguments)):8.2f}")

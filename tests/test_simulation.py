@@ -12,29 +12,20 @@ from doa_ntk.radios.base import Request
 from doa_ntk.simulation.fullwave import FullWaveArray
 from doa_ntk.simulation.scene import NOISE_RMS, Scene, Transmitter
 from doa_ntk.simulation.trials import Trials
-from support import EXAMPLE
-
-# The paper's array by another NEC-2 program, nec2c: load voltages at 0°, 45° and 90°.
-NEC2C = np.array(
-    [
-        [-0.5843 - 0.3173j, 0.7816 - 0.5917j, 0.1763 + 0.9885j, -1.0676 - 0.1994j, 0.8185 - 0.9946j, 0.2161 + 1.547j],
-        [0.6506 - 0.1851j, 0.2216 + 0.8091j, -0.5346 + 0.3576j, -0.6188 - 0.3493j, 0.1192 - 0.8796j, 1.4373 + 0.1743j],
-        [
-            -1.1195 - 0.0415j,
-            -0.8036 - 0.4281j,
-            -1.0121 - 0.3249j,
-            -1.0121 - 0.3249j,
-            -0.8036 - 0.4281j,
-            -1.1195 - 0.0415j,
-        ],
-    ]
-)
+from support import EXAMPLE, execute, succeeded
 
 
-def test_agrees_with_another_solver():
-    response = FullWaveArray().response([0, 45, 90])
-    turn = np.vdot(response, NEC2C)
-    assert np.linalg.norm(response * turn / abs(turn) - NEC2C) < 0.01 * np.linalg.norm(NEC2C)
+def test_agrees_with_another_solver(tmp_path):
+    """The paper's array in nec2c, with finer segments, for a wave from 37°."""
+    cards = ["CE", *(f"GW {m + 1} 21 {0.3 * m} 0 -0.235 {0.3 * m} 0 0.235 0.004" for m in range(6)), "GE 0"]
+    cards += [*(f"LD 4 {m + 1} 11 11 50 0" for m in range(6)), "FR 0 1 0 0 299.8 0", "EX 1 1 1 0 90 37 0", "XQ", "EN"]
+    (tmp_path / "in").write_text("\n".join(cards) + "\n")
+    succeeded(execute("nec2c", "-i", "in", "-o", "out", cwd=tmp_path))
+    table = (tmp_path / "out").read_text().partition("CURRENTS AND LOCATION")[2].splitlines()
+    segments = [line.split() for line in table if line.split()[:1] and line.split()[0].isdigit()]
+    theirs = np.array([complex(float(row[6]), float(row[7])) for row in segments[10::21]])
+    ours = FullWaveArray().response(37)
+    assert np.linalg.norm(ours * np.vdot(ours, theirs) / np.vdot(ours, ours) - theirs) < 0.01 * np.linalg.norm(theirs)
 
 
 def test_tolerances_and_scatterers_are_seeded():
