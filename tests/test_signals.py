@@ -38,6 +38,14 @@ def test_a_neighbour_40_db_up_and_dc_are_rejected(offset_hz):
     assert set(facts["frequency_hz"]) == {3.5e9 + offset_hz}
 
 
+def test_a_slip_is_seen_on_the_whole_band_when_a_narrow_channel_is_selected(caplog):
+    samples = Scene(FullWaveArray(), [Transmitter(60)], RATE_HZ).samples(200_000)
+    samples[3] = np.roll(samples[3], 9)
+    _, found = bearings(samples, Selector(1e5, 10e3))
+    assert set(found.status) == {"sample slip"}
+    assert "channel 3 is 9 samples late" in caplog.text
+
+
 def test_narrowed_noise_counts_zero():
     _, found = bearings(Scene(FullWaveArray(), [], RATE_HZ).samples(2_000_000), Selector(-2e5, 33e3))
     assert np.mean(found.count == 0) > 0.99

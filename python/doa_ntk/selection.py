@@ -1,5 +1,6 @@
 """Picking one narrow channel out of the band, on every antenna alike."""
 
+import logging
 import math
 from collections.abc import Sequence
 
@@ -8,11 +9,14 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from .alignment.correction import independent_share
+from .alignment.slips import SlipMonitor
 from .dsp.covariance import clipped
 from .dsp.status import Status
 from .errors import InputError, number
 from .framing import Stretch
 from .radios.base import Chunk
+
+log = logging.getLogger(__name__)
 
 MAX_NARROWING = 4096
 _TAPS = 32  # for each time that the channel fits in the band: about 75 dB down from its edges outwards
@@ -37,7 +41,7 @@ class Selector:
         self._held: NDArray | None = None
         if not self.width_hz:
             return
-        rate_hz = stretch.sample_rate_hz
+        self._rate_hz = rate_hz = stretch.sample_rate_hz
         if math.isnan(rate_hz):
             raise InputError("the sample rate is unknown, so no channel can be selected")
         if abs(self.offset_hz) + self.width_hz / 2 > rate_hz / 2 or self.width_hz * MAX_NARROWING < rate_hz:
@@ -62,24 +66,28 @@ class Selector:
             frequency_hz=stretch.frequency_hz + self.offset_hz,
             bandwidth=independent_share(response),
         )
-        self._made, self._clipping = 0, False
+        self._made, self._fault = 0, stretch.fault
 
     def push(self, streams: Sequence[NDArray] | NDArray) -> Chunk:
-        """The channel's next samples. Clipping shows only before the filter, so it is looked for here."""
+        """The channel's next samples. Clipping and slips show best before the filter, so they are looked for here."""
         samples = np.asarray(streams, np.complex64)
         if self.width_hz:
+            if self._held is None:
+                self._slips = SlipMonitor(len(samples))
+                self._slips.restart(self._rate_hz)
+            slipped = self._slips.feed(samples, samples.shape[1])
             held = samples if self._held is None else np.concatenate([self._held, samples], 1)
             size, kept = self._size, len(self._bins)
             blocks = max((held.shape[1] - size // 4) // (size * 3 // 4), 0)
             self._held = held[:, blocks * size * 3 // 4 :].copy()
             if not blocks:
                 return Chunk(held[:, :0])
-            if clipped(held) != self._clipping:
-                self._clipping = not self._clipping
+            fault = self._stretch.fault or (Status.SLIP if slipped else Status.CLIPPING if clipped(held) else Status.OK)
+            if fault != self._fault:
+                if fault == Status.SLIP != self._stretch.fault:
+                    log.warning("sample slip: %s", self._slips.description)
                 time_s = self._stretch.time_s + self._made / self._stretch.sample_rate_hz
-                self._next = self._stretch._replace(
-                    time_s=time_s, fault=self._stretch.fault or self._clipping * Status.CLIPPING
-                )
+                self._fault, self._next = fault, self._stretch._replace(time_s=time_s, fault=fault)
             spectra = np.fft.fft(sliding_window_view(held, size, 1)[:, :: size * 3 // 4])
             # This subtracts the mean under a Hann window. A plain mean would hold a little of a strong neighbour.
             spectra[:, :, 0] = (spectra[:, :, 1] + spectra[:, :, -1]) / 2
