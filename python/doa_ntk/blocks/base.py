@@ -54,6 +54,10 @@ class Block(gr.basic_block):
             fail(self._title, error, self._flowgraph())
             return WORK_DONE
 
+    def forecast(self, outputs: int, inputs: int) -> list[int]:
+        """Work on whatever has arrived: batches come from large buffers, never from waiting."""
+        return [1] * inputs
+
     def general_work(self, inputs: Sequence[NDArray], outputs: Sequence[NDArray]) -> int:
         return self.guarded(self.process, inputs, outputs)
 

@@ -11,7 +11,7 @@ from gnuradio import gr
 from numpy.typing import NDArray
 
 from ..array import MAX_CHANNELS
-from ..bearings import Bearings, Status
+from ..bearings import Bearings
 from ..calibration import Calibration
 from ..dsp.status import BAD_SAMPLES
 from ..errors import InputError, number, whole
@@ -75,9 +75,6 @@ class BearingBlock(Block):
     def find(self, items: NDArray, facts: NDArray) -> Bearings:
         raise NotImplementedError
 
-    def forecast(self, outputs: int, inputs: int) -> list[int]:
-        return [1]
-
     def process(self, inputs: Sequence[NDArray], outputs: Sequence[NDArray]) -> int:
         size = min(len(stream) for stream in (*inputs, *outputs))
         publishing = self.heard("bearings")
@@ -127,7 +124,7 @@ class BearingBlock(Block):
         for status in BAD_SAMPLES:
             if status not in self._warned and (found.status_code == status.value).any():
                 self._warned.add(status)
-                log.warning("%s: frames with %s give no bearing. %s", self._title, status.label, Status(status).advice)
+                log.warning("%s: frames with %s give no bearing. %s", self._title, status.label, status.advice)
 
     def _command(self, command: Message) -> None:
         for key, then in (("realign_deg", self._realign), ("check_deg", self._check)):

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 from gnuradio import gr
 from numpy.typing import NDArray
 
-from ..dsp.covariance import clipped
+from ..dsp.covariance import compile_now
 from ..framing import Framer
 from .base import Block, vector
 from .samples import sample_ports
@@ -49,7 +48,7 @@ class Covariance(Block):
         self.set_tag_propagation_policy(gr.TPP_DONT)
         self.channels, self._framer, self._interleaved = channels, framer, interleaved
         self._reader = StretchReader(0, sample_rate_hz, frequency_hz)
-        clipped(np.ones((2, 16), np.complex64))  # compile now, not while samples queue up
+        compile_now()
 
     def begin(self) -> None:
         self._framer.begin(self._reader.stretch)

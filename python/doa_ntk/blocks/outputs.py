@@ -71,9 +71,6 @@ class SigmfRecorder(Block):
         self.writer, self._interleaved = writer, interleaved
         self._reader = StretchReader(0, sample_rate_hz, frequency_hz)
 
-    def forecast(self, outputs: int, inputs: int) -> list[int]:
-        return [1] * inputs
-
     def process(self, inputs: Sequence[NDArray], outputs: Sequence[NDArray]) -> int:
         streams, began = self._reader.take(self, inputs, self._interleaved)
         self.writer.write(

@@ -128,9 +128,6 @@ class CalibrationRecorder(Block):
             if device:
                 device.close()
 
-    def forecast(self, outputs: int, inputs: int) -> list[int]:
-        return [1]
-
     def process(self, inputs: Sequence[NDArray], outputs: Sequence[NDArray]) -> int:
         frames = inputs[0].reshape(-1, self.channels, self.channels)
         facts = self._facts.read(self, len(frames), time.time())

@@ -16,7 +16,7 @@ MIN_SNAPSHOTS = 16
 MAX_SNAPSHOTS = 10**9
 MAX_HOPS = 1024  # frames that any one sample may enter, through overlap and averaging
 _CHUNK = 512  # samples summed in single precision at a time; they stay in the first-level cache
-_CLIPPED_SHARE = 0.005
+CLIPPED_SHARE = 0.005  # of samples on a rail, above which a frame counts as clipped
 
 
 class Frames(NamedTuple):
@@ -83,6 +83,11 @@ def clipped(samples: NDArray) -> bool:
     return bool(Accumulator(*samples.shape).push(samples).clipped[0])
 
 
+def compile_now() -> None:
+    """Load the kernel before samples flow, since the pause would overflow a radio."""
+    clipped(np.ones((2, MIN_SNAPSHOTS), np.complex64))
+
+
 def levels_db(covariance: NDArray) -> NDArray:
     """Each channel's power in dB over full scale, (M,)."""
     return 10 * np.log10(np.maximum(np.diagonal(covariance).real, 1e-20).astype(float))
@@ -138,7 +143,7 @@ def _accumulate(
                     real, imag = total[i * channels + j] / window, total[j * channels + i] / window
                     out[made, i, j] = complex(real, imag)
                     out[made, j, i] = complex(real, -imag)
-            clipped[made] = total[channels * channels] > _CLIPPED_SHARE * window
+            clipped[made] = total[channels * channels] > CLIPPED_SHARE * window
             made += 1
     return consumed, made
 

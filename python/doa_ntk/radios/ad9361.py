@@ -15,7 +15,7 @@ from ..alignment import reference
 from ..alignment.aligner import Aligner, Piece
 from ..alignment.correction import remove_dc
 from ..array import check_channels
-from ..dsp.covariance import clipped
+from ..dsp.covariance import clipped, compile_now
 from ..dsp.status import Status
 from ..errors import InputError, number
 from ..framing import Stretch
@@ -55,7 +55,7 @@ class Boards(LiveRadio):
         request = request._replace(gain_db=_GAIN_DB if request.gain_db is None else request.gain_db)
         super().__init__(f"{self.scheme}://{hosts}", check_channels(2 * self.chips * len(named)), request)
         self._phases_lost = False
-        clipped(np.ones((2, 16), np.complex64))  # compile now: a pause while streaming would overflow the boards
+        compile_now()
 
     def check(self, settings: Settings) -> None:
         number("an AD9361's frequency in Hz", settings.frequency_hz, 70e6, 6e9)

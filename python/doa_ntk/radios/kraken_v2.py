@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..alignment.correction import remove_dc
+from ..dsp.covariance import CLIPPED_SHARE
 from ..dsp.status import Status
 from ..errors import InputError
 from ..framing import Stretch
@@ -20,7 +21,6 @@ _OBEY_S = 15.0  # for frames to show the settings that were acknowledged
 _MEND_S = 1.0
 _GAIN_SLACK_DB = 2.5  # the tuner takes its nearest step
 _MAX_LINE_BYTES = 2**16
-_CLIPPED_SHARE = 0.005
 
 
 class KrakenV2(Kraken):
@@ -56,7 +56,7 @@ class KrakenV2(Kraken):
                     self.report("the Kraken is calibrating")
                     continue
                 codes = body[8 * header.channels :].reshape(header.channels, -1)
-                clipped = np.count_nonzero((codes == 0) | (codes == 255)) > _CLIPPED_SHARE * header.samples
+                clipped = np.count_nonzero((codes == 0) | (codes == 255)) > CLIPPED_SHARE * header.samples
                 samples = remove_dc(((codes.astype(np.float32) - 128) / np.float32(127)).view(np.complex64))
                 time_s, fault = time.time() - header.samples / SAMPLE_RATE_HZ, Status.CLIPPING if clipped else Status.OK
                 changes, commanded_s = header.changes, now_s
