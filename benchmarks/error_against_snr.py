@@ -1,4 +1,4 @@
-"""Draws the figure in docs/method.md: ./run python benchmarks/error_against_snr.py docs/images/error_against_snr.png"""
+"""Draws the figure in docs/ntk-ml.md: ./run python benchmarks/error_against_snr.py docs/images/error_against_snr.png"""
 
 import sys
 

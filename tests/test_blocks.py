@@ -9,6 +9,7 @@ from gnuradio import gr
 import doa_ntk
 from doa_ntk import Calibration, InputError, blocks, flowgraphs
 from doa_ntk.blocks.messages import read_bearings
+from doa_ntk.estimators import LIVE, OFFLINE
 from doa_ntk.simulation.fullwave import FullWaveArray
 from doa_ntk.simulation.scene import Scene, Transmitter
 from support import EXAMPLE, python, refused, until
@@ -50,6 +51,18 @@ def test_covariance_whatever_the_buffers(snapshots, overlap, most):
     np.testing.assert_allclose(
         np.reshape(sink.data(), (-1, 3, 3)), doa_ntk.covariances(x, snapshots, overlap), atol=1e-8
     )
+
+
+def test_every_live_method_runs_in_the_block_and_no_offline_one():
+    x = samples(60, count=5000)
+    for method in LIVE:
+        angles, _, _ = through(x, blocks.Covariance(), blocks.Estimator(EXAMPLE, method, max_sigma_deg=3))
+        found = doa_ntk.fit(EXAMPLE, method, max_sigma_deg=3).estimate(doa_ntk.covariances(x))
+        np.testing.assert_allclose(angles[:, 0], np.where(found.trusted, found.angles_deg[:, 0], np.nan), atol=1e-3)
+        assert found.angles_deg[:, 0] == pytest.approx([60] * 5, abs=4)
+    for method in OFFLINE:
+        with pytest.raises(doa_ntk.InputError, match="offline baseline"):
+            blocks.Estimator(EXAMPLE, method)
 
 
 CHAINS = {

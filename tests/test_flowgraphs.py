@@ -1,5 +1,6 @@
 """Every .grc is compiled by grcc and run, because grcc drops an unknown block and still succeeds."""
 
+import ast
 import csv
 import json
 import subprocess
@@ -11,7 +12,7 @@ import yaml
 
 import doa_ntk
 from doa_ntk import Calibration
-from doa_ntk.estimators import METHODS
+from doa_ntk.estimators import LIVE as LIVE_METHODS
 from doa_ntk.simulation.scene import Transmitter
 from rehearsal import RIGS, calibration_of
 from support import EXAMPLE, POSITION, ROOT, execute, free_port, python, refused, succeeded, until
@@ -175,6 +176,30 @@ def test_companion_catches_bad_parameters(tmp_path, flowgraph, block, parameter,
     assert "Assertion" in result.stdout
 
 
-def test_the_estimator_block_offers_every_method():
+@pytest.mark.parametrize(
+    ("parameters", "options"),
+    [
+        ({"method": "capon", "smoothing": "4"}, None),
+        (
+            {"method": "music", "response": "ideal", "forward_backward": "True", "smoothing": "4"},
+            {"response": "ideal", "forward_backward": True, "smoothing": 4},
+        ),
+        ({"method": "ls-svm", "class_deg": "15"}, {"class_deg": 15}),
+    ],
+)
+def test_companion_passes_a_method_only_the_options_that_it_shows(tmp_path, parameters, options):
+    graph = yaml.safe_load((ROOT / "examples/live_estimator.grc").read_text())
+    next(entry for entry in graph["blocks"] if entry["id"] == "doa_ntk_estimator")["parameters"] |= parameters
+    (tmp_path / "own.grc").write_text(yaml.safe_dump(graph))
+    succeeded(execute("grcc", "-o", tmp_path, tmp_path / "own.grc"))
+    calls = (
+        node for node in ast.walk(ast.parse(next(tmp_path.glob("*.py")).read_text())) if isinstance(node, ast.Call)
+    )
+    call = next(call for call in calls if ast.unparse(call.func) == "doa_ntk.blocks.Estimator")
+    given = {keyword.arg: ast.unparse(keyword.value) for keyword in call.keywords}
+    assert (eval(given["method"]), eval(given.get("options", "None"))) == (parameters["method"], options)
+
+
+def test_the_estimator_block_offers_every_live_method():
     parameters = yaml.safe_load((ROOT / "grc/doa_ntk_estimator.block.yml").read_text())["parameters"]
-    assert next(entry for entry in parameters if entry["id"] == "method")["options"] == list(METHODS)
+    assert next(entry for entry in parameters if entry["id"] == "method")["options"] == list(LIVE_METHODS)

@@ -6,7 +6,8 @@ import pytest
 
 import doa_ntk
 from doa_ntk.angles import unit_vectors
-from doa_ntk.estimators.ntk_prf import features, ridge_weights
+from doa_ntk.estimators.ntk_prf import features
+from doa_ntk.estimators.training import ridge_weights
 from doa_ntk.learning.kernels import relu_ntk, smooth_ntk
 from doa_ntk.learning.networks import relu_network, smooth_network, stax
 from support import Rig
@@ -38,9 +39,9 @@ def test_ridge_has_the_least_leave_one_out_error():
         solve = lambda rest: np.linalg.solve(kernel[rest][:, rest] + ridge * np.eye(24), targets[rest])  # noqa: E731
         return sum((kernel[i, rest] @ solve(rest) - targets[i]) ** 2 for i, rest in folds)
 
-    weights, ridge = ridge_weights(kernel, targets)
+    weights, ridge = ridge_weights(kernel, targets[:, None])
     assert error(ridge) <= min(error(other) for other in np.logspace(-9, 0, 10)) * (1 + 1e-9)
-    np.testing.assert_allclose((kernel + ridge * np.eye(25)) @ weights, targets, atol=1e-6)
+    np.testing.assert_allclose((kernel + ridge * np.eye(25)) @ weights[:, 0], targets, atol=1e-6)
 
 
 def test_the_table_follows_the_regression():

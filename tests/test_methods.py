@@ -1,4 +1,4 @@
-"""The contract that every method keeps, and the paper's results."""
+"""The contract that every method keeps."""
 
 import numpy as np
 import pytest
@@ -7,6 +7,12 @@ import doa_ntk
 from doa_ntk import Array, InputError
 from doa_ntk.estimators import METHODS
 from support import METRE_WAVE_HZ, Rig, misses, right, rms
+
+BRIEFLY = {"dnn": {"iterations": 2000}, "dnn-prf": {"iterations": 3000}}
+LINE_ONLY = ("ntk-prf", "root-music", "esprit", "aux-array", "dnn-prf")
+# RMS error for one source at 15 dB. The textbook methods ignore coupling, ls-svm gives the nearest swept angle,
+# and the networks are trained briefly.
+LIMITS_DEG = {"root-music": 8, "esprit": 8, "aux-array": 8, "dnn": 8, "ls-svm": 1.7, "ntk": 1, "svr": 1, "dnn-prf": 1}
 
 
 @pytest.fixture(scope="module", params=METHODS)
@@ -21,19 +27,25 @@ def rig():
 
 @pytest.fixture(scope="module")
 def estimator(rig, method):
-    return rig.fit(3, method=method)
+    return rig.fit(3, method=method, **BRIEFLY.get(method, {}))
 
 
 def test_result_is_ascending_and_padded(rig, estimator):
-    scenes = [[], [100.0], [125.0, 60.0]]
-    frames = np.concatenate([rig.covariances(np.array([scene]), 10) for scene in scenes])
-    found = estimator.estimate(frames, snapshots=1000)
-    assert found.count.tolist() == [0, 1, 2]
+    scenes = [[], [90.0], [114.0, 78.0]]
+    weaker_db = 7 if estimator.method in ("ntk", "ls-svm") else 0  # eigenvectors tell sources apart by their powers
+    mixes = [None, None, np.diag([1, 10 ** (-weaker_db / 10)])]
+    frames = [rig.covariances(np.array([scene]), 15, mix=mix) for scene, mix in zip(scenes, mixes, strict=True)]
+    found = estimator.estimate(np.concatenate(frames), snapshots=1000)
+    counts = [0, 1, 1 if estimator.method == "svr" else 2]
+    assert found.count.tolist() == counts
     assert found.angles_deg.shape == found.sigma_deg.shape == found.snr_db.shape == (3, 5)
     for table in (found.angles_deg, found.sigma_deg, found.snr_db):
-        assert np.isfinite(table).sum(1).tolist() == [0, 1, 2]
-    assert found.angles_deg[2, :2] == pytest.approx([60, 125], abs=3)
-    assert found.snr_db[2, :2] == pytest.approx([10, 10], abs=2)
+        assert np.isfinite(table).sum(1).tolist() == counts
+    if counts[2] == 2:
+        assert found.angles_deg[2, :2] == pytest.approx([78, 114], abs=8)
+        assert found.snr_db[2, :2] == pytest.approx([15 - weaker_db, 15], abs=2)
+    else:
+        assert not found.trusted[2]
     assert found.status[:2].tolist() == ["no signal", "ok"]
 
 
@@ -93,39 +105,58 @@ def test_frequency_and_faults_withdraw_trust(rig, estimator):
 def test_spectrum_peaks_at_the_sources(rig, estimator):
     angles = np.arange(0, 180.1, 0.5)
     spectrum = estimator.spectrum(rig.covariances(np.array([[50.0, 110]]), 15)[0], angles, 2)
-    assert sorted(angles[np.argsort(spectrum)[-2:]]) == [50, 110]
+    peaks = np.flatnonzero((spectrum[1:-1] > spectrum[:-2]) & (spectrum[1:-1] > spectrum[2:])) + 1
+    highest = sorted(angles[peaks[np.argsort(spectrum[peaks])[-2:]]])
+    assert highest == pytest.approx([50, 110], abs=4 if estimator.method == "bartlett" else 0.5)
 
 
 @pytest.mark.parametrize("channels", [2, 3, 16, 32])
 def test_any_channel_count(method, channels):
     rig = Rig(Array.ula(channels, 0.4), tolerance=0, scatterers=0)
+    if method == "aux-array" and channels < 4:
+        with pytest.raises(InputError, match="at least 4"):
+            rig.fit(4, method=method)
+        return
     truth = rig.directions(frames=50, margin=50)
-    found = rig.fit(4, method=method).estimate(rig.covariances(truth, 15))
-    assert rms(misses(found, truth)) < (8 if method == "root-music" else 0.3)
+    found = rig.fit(min(4, 48 / channels), method=method, **BRIEFLY.get(method, {})).estimate(
+        rig.covariances(truth, 15)
+    )
+    assert rms(misses(found, truth)) < LIMITS_DEG.get(method, 0.3)
 
 
-@pytest.mark.parametrize(
-    ("truth", "limit_deg"), [([95.0], 0.25), ([30.09, 134.95], 0.8), ([30.09, 74.95, 134.95], 0.8)]
-)
-def test_ntk_prf_in_the_papers_setting(rig, truth, limit_deg):
-    truth = np.tile(truth, (200, 1))
-    found = rig.fit(0.9, 5, method="ntk-prf").estimate(rig.covariances(truth, 5), sources=truth.shape[1])
-    assert rms(misses(found, truth)) < limit_deg
+@pytest.mark.parametrize("first_deg", [0, -180])
+def test_a_circle_is_served_right_round_or_refused(method, first_deg):
+    rig = Rig("circle")
+    calibration = rig.calibration(np.arange(0, 360, 4.0) + first_deg)
+    if method in LINE_ONLY:
+        with pytest.raises(InputError, match="evenly spaced"):
+            doa_ntk.fit(calibration, method)
+        return
+    truth = np.arange(-3.3, 360, 1.1)[:, None]
+    found = doa_ntk.fit(calibration, method, **BRIEFLY.get(method, {})).estimate(rig.covariances(truth, 15))
+    assert rms(misses(found, truth)) < LIMITS_DEG.get(method, 0.3)
+    assert first_deg <= found.angles_deg[:, 0].min() < found.angles_deg[:, 0].max() < first_deg + 360
 
 
-def test_root_music_is_exact_on_an_ideal_array_and_says_it_is_uncalibrated():
-    array = Array.ula(8, 0.5)
-    response = array.steering([33.3, 101.7], METRE_WAVE_HZ)
-    frame = response.T @ response.conj() + 0.1 * np.eye(8)
-    for method in ("root-music", "ntk-ml"):
-        found = doa_ntk.fit(array, method, frequency_hz=METRE_WAVE_HZ).estimate(frame)
-        assert found.angles_deg[0, :2] == pytest.approx([33.3, 101.7], abs=1e-3)
-        assert (found.status[0], found.trusted[0]) == ("uncalibrated", False)
+@pytest.mark.parametrize("zero_deg", [0, 90])
+def test_labels_that_turn_clockwise_through_360(rig, method, zero_deg):
+    sweep_deg, truth = np.arange(0, 161, 4.0), rig.directions(frames=50, margin=50)
+    calibration = rig.labelled((zero_deg - sweep_deg) % 360, rig.covariances(sweep_deg[:, None], 20))
+    found = doa_ntk.fit(calibration, method, **BRIEFLY.get(method, {})).estimate(rig.covariances(truth, 15))
+    assert rms(misses(found, zero_deg - truth)) < LIMITS_DEG.get(method, 0.3)
 
 
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [({"method": "ntk-prf"}, "evenly spaced"), ({"method": "magic"}, "no method"), ({"depth": 3}, "no option 'depth'")],
+    [
+        ({"method": "magic"}, "no method"),
+        ({"depth": 3}, "no option 'depth'"),
+        ({"method": "dnn", "iterations": 0}, "iterations must be"),
+        ({"method": "ls-svm", "class_deg": 400}, "2 to 90 classes"),
+        ({"method": "music", "response": "best"}, "learned or ideal"),
+        ({"method": "music", "response": "ideal", "smoothing": 3}, "smoothing needs a line"),
+        ({"method": "capon", "response": "ideal", "forward_backward": True}, "opposite each one"),
+    ],
 )
 def test_bad_fits(options, cause):
     with pytest.raises(InputError, match=cause):

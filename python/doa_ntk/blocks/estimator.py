@@ -1,6 +1,7 @@
 """DoA Estimator: covariances in, bearings out, by any live method."""
 
-from functools import partial
+from collections.abc import Mapping
+from typing import Any
 
 from numpy.typing import NDArray
 
@@ -8,8 +9,7 @@ from ..array import Array
 from ..bearings import Bearings
 from ..calibration import Calibration
 from ..errors import InputError
-from ..estimators import DEFAULT_METHOD, fit
-from ..estimators.trust import MAX_SIGMA_DEG
+from ..estimators import DEFAULT_METHOD, LIVE, MAX_SIGMA_DEG, OFFLINE, fit
 from ..files import PathLike
 from .base import vector
 from .bearing_block import BearingBlock, OnBearings
@@ -29,7 +29,7 @@ class Estimator(BearingBlock):
 
     Args:
         calibration: a file or a `Calibration`. Without one, ``array`` and ``frequency_hz`` give an ideal array.
-        method: see `doa_ntk.fit`.
+        method, options: as `doa_ntk.fit`, but for the offline baselines.
         sources: how many bearings to find; None or 0 counts them.
         max_sources: width of the stream, by default 3 or ``sources``. The strongest sources fill it.
         channels: checked against the calibration's, if given.
@@ -52,8 +52,14 @@ class Estimator(BearingBlock):
         max_sigma_deg: float = MAX_SIGMA_DEG,
         track: bool = False,
         on_bearings: OnBearings | None = None,
+        options: Mapping[str, Any] | None = None,
     ) -> None:
-        refit = partial(fit, method=method, frequency_hz=frequency_hz or None, max_sigma_deg=max_sigma_deg)
+        if method in OFFLINE:
+            raise InputError(f"{method} is an offline baseline: for live bearings choose from {', '.join(LIVE)}")
+
+        def refit(known: Calibration | Array) -> Any:
+            return fit(known, method, frequency_hz=frequency_hz or None, max_sigma_deg=max_sigma_deg, **(options or {}))
+
         loaded = Calibration.load(calibration) if calibration else None
         if not (loaded or array):
             raise InputError("the DoA Estimator needs a calibration, or else an array and a frequency")

@@ -8,10 +8,9 @@ from numpy.typing import NDArray
 
 from ..bearings import Bearings
 from ..calibration import Calibration
-from ..estimators import fit
+from ..estimators import MAX_SIGMA_DEG, fit
 from ..estimators.line import UniformLine
 from ..estimators.ntk_prf import NtkPrf
-from ..estimators.trust import MAX_SIGMA_DEG
 from ..files import PathLike
 from .base import Block, vector
 from .bearing_block import BearingBlock, OnBearings
@@ -107,7 +106,8 @@ class NtkRegressionSink(BearingBlock):
         estimator = self.estimator
         assert isinstance(estimator, NtkPrf)
         # PRF Roots goes on with the old phases after a realignment, so from then on the roots are found here.
-        angles_deg = estimator.angles_deg(items["roots"]) if estimator is self._as_loaded else None
+        roots = items["roots"][:, : max(items["count"].max(), 1)]
+        angles_deg = estimator.angles_deg(roots) if estimator is self._as_loaded else None
         sources = int(items["asked"][0]) or None
         return estimator.estimate(
             items["covariance"], facts["snapshots"], sources, facts["frequency_hz"], facts["fault"], angles_deg

@@ -20,6 +20,8 @@ COMMANDS = (
     "verify",
     "realign",
     "edit",
+    "compare",
+    "reproduce",
     "simulate",
     "emulate",
     "reference",

@@ -15,7 +15,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..estimators import DEFAULT_METHOD, METHODS
+from ..estimators import LIVE
 from . import options
 from .calibrate import sweep
 from .running import has_screen, run_flowgraph
@@ -29,7 +29,7 @@ _PRINTED_S, _ROWS = 16.0, 8
 
 def configure(parser: ArgumentParser) -> None:
     options.add_headless(parser)
-    parser.add_argument("--method", default=DEFAULT_METHOD, choices=METHODS, help="default: %(default)s")
+    options.add_method(parser, LIVE)
     parser.add_argument("--seconds", type=float, metavar="N", help="end after this much live signal")
 
 

@@ -17,6 +17,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
+from ..estimators import METHODS
 from . import options
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", metavar="FILE")
     options.add_station(parser)
-    options.add_estimation(parser)
+    options.add_estimation(parser, METHODS)
     options.add_sample_rate(parser, "the recording's own")
 
 
@@ -47,7 +48,8 @@ def run(args: Namespace) -> int:
     recordings = [
         Recording(group, Request(array.channels, sample_rate_hz=args.sample_rate, pace=False)) for group in groups
     ]
-    estimator = fit(calibration or array, args.method, frequency_hz=args.frequency or recordings[0].frequency_hz, **own)
+    frequency_hz = args.frequency or recordings[0].frequency_hz
+    estimator = fit(calibration or array, args.method, frequency_hz=frequency_hz, max_sigma_deg=args.max_sigma, **own)
     estimator.check_sources(args.sources)
     for recording in recordings:
         estimator.check_channels(recording.channels, recording.name)

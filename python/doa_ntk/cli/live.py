@@ -13,13 +13,14 @@ examples:
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
+from ..estimators import LIVE
 from . import options
 from .running import has_screen, results_stream, run_flowgraph
 
 
 def configure(parser: ArgumentParser) -> None:
     options.add_radio(parser)
-    options.add_estimation(parser)
+    options.add_estimation(parser, LIVE)
     options.add_headless(parser)
     parser.add_argument("--seconds", type=float, metavar="N", help="end after this much signal")
     serving = "serve trusted bearings to the Kraken app and DF-Aggregator (%(const)s)"
@@ -43,8 +44,11 @@ def run(args: Namespace) -> int:
         except BrokenPipeError:  # the reader has had enough
             flowgraph.stop()
 
-    own |= {"array": args.array, "frequency_hz": args.frequency, "track": args.track, "on_bearings": write}
-    estimators = [blocks.Estimator(calibration, args.method, args.sources, **own) for _ in args.channel or [None]]
+    settings = {"array": args.array, "frequency_hz": args.frequency, "max_sigma_deg": args.max_sigma, "options": own}
+    estimators = [
+        blocks.Estimator(calibration, args.method, args.sources, track=args.track, on_bearings=write, **settings)
+        for _ in args.channel or [None]
+    ]
     first = estimators[0].estimator
     frequency_hz, pace = args.frequency or first.model.frequency_hz, windowed or scheme(args.radio) != "file"
     source = blocks.CoherentSource(

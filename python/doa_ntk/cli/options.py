@@ -2,10 +2,11 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Collection
 from typing import Any
 
 from ..errors import InputError
-from ..estimators import DEFAULT_METHOD, METHODS
+from ..estimators import DEFAULT_METHOD, MAX_SIGMA_DEG
 
 ARRAY_HELP = "ula:COUNT:SPACING_M, uca:COUNT:RADIUS_M or xy:X,Y:X,Y:..."
 _STATION_FIELDS = {
@@ -15,6 +16,19 @@ _STATION_FIELDS = {
     "frequency": "frequency_hz",
     "sample_rate": "sample_rate_hz",
     "gain": "gain_db",
+}
+_SCANNING = ("music", "capon", "bartlett")
+_TEXTBOOK = ("root-music", "esprit", *_SCANNING)
+_COUNT = {"type": int, "metavar": "N"}
+# An option of `fit`: its flag, the methods that have it, its help, and how it is parsed.
+_METHOD_OPTIONS: dict[str, tuple[str, tuple[str, ...], str, dict[str, Any]]] = {
+    "response": ("--response", _SCANNING, "default: learned", {"choices": ("learned", "ideal")}),
+    "forward_backward": ("--forward-backward", _TEXTBOOK, "average on the ideal response", {"action": "store_true"}),
+    "smoothing": ("--smoothing", _TEXTBOOK, "elements in each subarray of an ideal line", _COUNT),
+    "depth": ("--depth", ("ntk-prf", "ntk"), "hidden layers (3)", _COUNT),
+    "class_deg": ("--class-width", ("ls-svm",), "default: the sweep's step", {"type": float, "metavar": "DEG"}),
+    "auxiliary": ("--auxiliary", ("aux-array",), "elements at each end that only couple", _COUNT),
+    "iterations": ("--iterations", ("dnn", "dnn-prf"), "of training", _COUNT),
 }
 _RADIO_HELP = "sim:, kraken://HOST, kraken2://HOST, pluto://HOST,...?reference=..., fmcomms5://..., or a SigMF file"
 
@@ -92,27 +106,41 @@ def add_output(parser: ArgumentParser, what: str, required: bool = True) -> None
     parser.add_argument("--overwrite", action="store_true", help="replace it if it exists")
 
 
-def add_estimation(parser: ArgumentParser) -> None:
+def add_method(parser: ArgumentParser, methods: Collection[str]) -> None:
+    parser.add_argument("--method", default=DEFAULT_METHOD, choices=methods, help="default: %(default)s")
+
+
+def add_estimation(parser: ArgumentParser, methods: Collection[str]) -> None:
     parser.add_argument("--calibration", metavar="FILE", help="from doa-ntk calibrate")
     parser.add_argument("--array", metavar="SPEC", help=f"without a calibration, an ideal array: {ARRAY_HELP}")
     parser.add_argument("--frequency", type=float, metavar="HZ", help="default: the calibration's")
-    parser.add_argument("--method", default=DEFAULT_METHOD, choices=METHODS, help="default: %(default)s")
+    add_method(parser, methods)
     parser.add_argument("--sources", type=int, metavar="N", help="default: count them in each frame")
     parser.add_argument("--snapshots", type=int, default=1000, metavar="N", help="samples in a frame (%(default)s)")
     parser.add_argument("--overlap", type=int, default=0, metavar="N", help="samples shared with the next frame (0)")
     parser.add_argument("--average", type=int, default=1, metavar="N", help="frames pooled in each result (1)")
-    parser.add_argument("--max-sigma", type=float, metavar="DEG", help="widest error bar that is trusted (2)")
+    parser.add_argument(
+        "--max-sigma", type=float, default=MAX_SIGMA_DEG, metavar="DEG", help="widest sigma that is trusted (2)"
+    )
     parser.add_argument("--track", action="store_true", help="give each source a stable identity")
     parser.add_argument("--bursts", action="store_true", help="one bearing for each burst, and none for the silence")
     add_channel(parser)
     parser.add_argument("--log", metavar="FILE", help="also add the bearings to a .csv or .jsonl file")
+    group = parser.add_argument_group("options of some methods")
+    for name, (flag, users, text, settings) in _METHOD_OPTIONS.items():
+        if offered := [method for method in users if method in methods]:
+            group.add_argument(flag, dest=name, default=None, help=f"{', '.join(offered)}: {text}", **settings)
 
 
 def check_estimation(args: Namespace) -> dict[str, Any]:
-    """Check that there is an array to estimate with, and return the estimator's own options."""
+    """Check that there is an array to estimate with, and return the method's own options."""
     if not (args.calibration or args.array):
         raise InputError("give --calibration FILE or, for an ideal array, --array SPEC")
-    return {} if args.max_sigma is None else {"max_sigma_deg": args.max_sigma}
+    given = {name: value for name in _METHOD_OPTIONS if (value := getattr(args, name, None)) is not None}
+    for flag, users, *_ in map(_METHOD_OPTIONS.__getitem__, given):
+        if args.method not in users:
+            raise InputError(f"{flag} is for {', '.join(users)}, not for {args.method}")
+    return given
 
 
 def logs(args: Namespace, station: Any, origin: Any, stream: Any, **options: Any) -> list[Any]:

@@ -80,7 +80,7 @@ class History(Plot):
 
 class Spectrum(Plot):
     def __init__(self) -> None:
-        super().__init__("MUSIC spectrum (dB)")
+        super().__init__("Spatial spectrum (dB)")
         self._curve = self.curve(theme.SOURCES[0], antialias=True)
         self._span, self._top_db = (0.0, 180.0), 0.0
         self.showGrid(x=True, alpha=0.6)

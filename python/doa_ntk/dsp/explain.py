@@ -1,6 +1,6 @@
 """Explain each frame by the fewest sources that the noise and the calibration's own error allow.
 
-This one fit gives the count, the angles, their sigma and the grounds for trust. docs/method.md has the reasoning.
+This one fit gives the count, the angles, their sigma and the grounds for trust. docs/ntk-ml.md has the reasoning.
 """
 
 import math

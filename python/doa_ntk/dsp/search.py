@@ -10,7 +10,7 @@ from .table import Scratch, Table
 
 
 @step
-def _correlate(vector: NDArray, grid: NDArray, real: NDArray, imag: NDArray) -> None:
+def correlate(vector: NDArray, grid: NDArray, real: NDArray, imag: NDArray) -> None:
     """``vector^H a`` for every response a of the grid."""
     for g in range(len(real)):
         real[g] = imag[g] = 0.0
@@ -30,7 +30,7 @@ def _project(table: Table, s: Scratch, fixed: NDArray) -> None:
         scale[g] = 1.0
     source = table.grid
     for k in range(len(fixed)):
-        _correlate(s.basis[k], source, real, imag)
+        correlate(s.basis[k], source, real, imag)
         for m in range(channels):
             x, y = s.basis[k, m].real, s.basis[k, m].imag
             for g in range(size):
@@ -61,7 +61,7 @@ def scan(table: Table, s: Scratch, signal: NDArray, fixed: NDArray) -> bool:
         s.score[g] = 0.0
     for i in range(len(signal)):
         real, imag = s.overlaps[0, i], s.overlaps[1, i]
-        _correlate(signal[i], grid, real, imag)
+        correlate(signal[i], grid, real, imag)
         for g in range(len(s.score)):
             s.score[g] += real[g] * real[g] + imag[g] * imag[g]
     return projected
@@ -78,7 +78,7 @@ def scan_pairs(table: Table, s: Scratch, signal: NDArray, fixed: NDArray) -> Non
     for g in range(size):
         for m in range(len(s.residual)):
             s.residual[m] = complex(grid[0, m, g], grid[1, m, g])
-        _correlate(s.residual, grid, real, imag)
+        correlate(s.residual, grid, real, imag)
         for h in range(size):
             cross[h] = 0.0
         for i in range(len(signal)):

@@ -28,6 +28,10 @@ class Subspaces(NamedTuple):
     raised: NDArray  # (F,) whether even the last one is well above the calibration's noise
     status: NDArray  # (F,) OK, NO_SIGNAL, DEAD_CHANNEL, or what is wrong with the samples; then values are zero
 
+    def covariances(self) -> NDArray:
+        """The whitened covariances themselves, (F, M, M)."""
+        return (self.vectors.swapaxes(1, 2) * self.values[:, None]) @ self.vectors.conj()
+
 
 def decompose(
     covariances: NDArray, snapshots: NDArray, whitening: NDArray, leak: float = 0.0, floor: float = 0.0

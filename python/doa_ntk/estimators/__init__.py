@@ -17,12 +17,33 @@ if TYPE_CHECKING:
     from .base import Estimator
 
 DEFAULT_METHOD = "ntk-ml"
+MAX_SIGMA_DEG = 2.0  # by default, a frame with a wider error bar is not trusted
 #: Each method's class. Its module has the method's name, with underscores.
 METHODS = {
     "ntk-ml": "NtkMl",
     "ntk-prf": "NtkPrf",
+    "ntk": "Ntk",
+    "ls-svm": "LsSvm",
     "root-music": "RootMusic",
+    "esprit": "Esprit",
+    "music": "Music",
+    "capon": "Capon",
+    "bartlett": "Bartlett",
+    "aux-array": "AuxArray",
+    "svr": "Svr",
+    "dnn": "Dnn",
+    "dnn-prf": "DnnPrf",
 }
+#: The paper's baselines, which are there to be compared with. They train slowly, or need elements that only couple.
+OFFLINE = ("aux-array", "svr", "dnn", "dnn-prf")
+LIVE = tuple(method for method in METHODS if method not in OFFLINE)
+
+
+def method_class(method: str) -> type[Estimator]:
+    """The class of a method. It is made from an `ArrayModel` and the method's options."""
+    if method not in METHODS:
+        raise InputError(f"there is no method {method!r}: choose from {', '.join(METHODS)}")
+    return getattr(import_module(f".{method.replace('-', '_')}", __name__), METHODS[method])
 
 
 def fit(
@@ -47,9 +68,7 @@ def fit(
     from ..learning.frequencies import swept_frequencies
     from ..learning.model import ArrayModel
 
-    if method not in METHODS:
-        raise InputError(f"there is no method {method!r}: choose from {', '.join(METHODS)}")
-    kind = getattr(import_module(f".{method.replace('-', '_')}", __name__), METHODS[method])
+    kind = method_class(method)
     unknown = options.keys() - signature(kind).parameters
     if unknown:
         raise InputError(f"{method} has no option {min(unknown)!r}")

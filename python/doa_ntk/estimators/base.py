@@ -13,7 +13,7 @@ from ..dsp.explain import explain
 from ..dsp.subspace import Subspaces
 from ..errors import InputError, number, whole
 from ..learning.model import ArrayModel
-from . import trust
+from . import MAX_SIGMA_DEG, trust
 
 MAX_COUNTED = 8  # sources found without being asked for
 _BATCH_ELEMENTS = 2**16  # of covariances at a time, so that the working memory stays in cache
@@ -29,14 +29,17 @@ class Estimator(ABC):
     retune: Callable[[float], "Estimator"] | None = None  #: set if the calibration holds several frequencies
     frequency_given = True
 
-    def __init__(self, model: ArrayModel, max_sigma_deg: float = trust.MAX_SIGMA_DEG) -> None:
+    def __init__(self, model: ArrayModel, max_sigma_deg: float = MAX_SIGMA_DEG) -> None:
         self.model = model
         self.channels = model.array.channels
         self.max_sigma_deg = number("max_sigma_deg", max_sigma_deg, 0)
 
     @abstractmethod
     def locate(self, subspaces: Subspaces, fitted: Bearings) -> NDArray | None:
-        """The method's angles, of which each frame's first ``fitted.count`` are used; None to take the fit's."""
+        """The method's angles, the likeliest first and NaN where it has none; or None to take the fit's.
+
+        Each frame's first ``fitted.count`` are used.
+        """
 
     def at(self, frequency_hz: float) -> "Estimator":
         """The estimator for a frequency: this one, unless the calibration holds others."""
@@ -63,7 +66,7 @@ class Estimator(ABC):
             sources: how many bearings to give, the strongest first to be chosen; None counts them.
             frequency_hz: where each frame was received, if known.
             faults: a `Status` that the radio or the covariance stage has already given each frame, such as clipping.
-            angles_deg: (F, M - 1) angles found elsewhere, the likeliest first, to judge in place of the method's.
+            angles_deg: (F, K) angles found elsewhere, the likeliest first, to judge in place of the method's.
         """
         frames = self._frames(covariances)
         asked = self.check_sources(sources)
@@ -83,7 +86,9 @@ class Estimator(ABC):
             tuned = self.at(frequencies[batch][0]) if len(frames) and angles_deg is None else self
             subspaces = tuned.model.receivers.decompose(frames[batch], snapshots[batch])
             fitted = tuned.fit_frames(subspaces, asked)
-            located = tuned.locate(subspaces, fitted) if angles_deg is None else angles_deg[batch]
+            located = None if angles_deg is None else angles_deg[batch]
+            if located is None and fitted.count.any():
+                located = tuned.locate(subspaces, fitted)
             known = trust.known_faults(tuned.model, frequencies[batch], faults[batch])
             results.append(trust.judge(tuned.model, fitted, located, known, self.max_sigma_deg))
         return Bearings.concatenate(results)
@@ -110,15 +115,17 @@ class Estimator(ABC):
             )
 
     def spectrum(self, covariance: ArrayLike, angles_deg: ArrayLike, sources: int = 1) -> NDArray:
-        """The MUSIC spectrum of one covariance (M, M) on the model's response, in dB over a flat one."""
-        subspaces = self.model.receivers.decompose(self._frames(covariance)[:1], np.ones(1))
+        """The spectrum of one covariance (M, M) in dB over a flat one: the method's own, or else MUSIC's."""
+        subspaces = self.model.receivers.decompose(self._frames(covariance)[:1], np.full(1, 1000))
         angles = np.atleast_1d(np.asarray(angles_deg, float))
         if not np.isfinite(angles).all():
             raise InputError("the spectrum's angles contain NaN or infinity")
-        signal = subspaces.vectors[0, : self.check_sources(sources)]
-        response = self.model.response(angles)
+        return 10 * np.log10(self._spectrum(subspaces, angles, self.check_sources(sources)))
+
+    def _spectrum(self, subspaces: Subspaces, angles_deg: NDArray, sources: int) -> NDArray:
+        signal, response = subspaces.vectors[0, :sources], self.model.response(angles_deg)
         captured = (abs(np.einsum("tm,km->tk", response, signal.conj())) ** 2).sum(1) / (abs(response) ** 2).sum(1)
-        return -10 * np.log10(np.maximum(1 - captured, 1e-9))
+        return 1 / np.maximum(1 - captured, 1e-9)
 
     def _frames(self, covariances: ArrayLike) -> NDArray:
         frames = np.asarray(covariances)
@@ -126,6 +133,14 @@ class Estimator(ABC):
             raise InputError(f"covariances must be numbers of shape (frames, M, M), not {frames.dtype} {frames.shape}")
         self.check_channels(frames.shape[-1], "each covariance")
         return frames.reshape(-1, self.channels, self.channels)
+
+
+def each_eigenvector(angle_of: Callable[[NDArray], NDArray], subspaces: Subspaces, fitted: Bearings) -> NDArray:
+    """`Estimator.locate` for a method that gives an angle for each of P unit vectors (P, M)."""
+    signal = np.arange(subspaces.values.shape[1]) < fitted.count[:, None]
+    angles_deg = np.full(signal.shape, np.nan)
+    angles_deg[signal] = angle_of(subspaces.vectors[signal])
+    return angles_deg
 
 
 def _per_frame(name: str, values: ArrayLike, frames: int) -> NDArray:

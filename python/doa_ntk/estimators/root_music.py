@@ -5,17 +5,31 @@ from numpy.typing import NDArray
 from ..bearings import Bearings
 from ..dsp.subspace import Subspaces
 from ..learning.model import ArrayModel
+from . import MAX_SIGMA_DEG
 from .base import Estimator
-from .line import UniformLine
-from .trust import MAX_SIGMA_DEG
+from .textbook import Subarray
 
 
 class RootMusic(Estimator):
+    """See `Subarray` for the options."""
+
     method = "root-music"
 
-    def __init__(self, model: ArrayModel, max_sigma_deg: float = MAX_SIGMA_DEG) -> None:
+    def __init__(
+        self,
+        model: ArrayModel,
+        forward_backward: bool = False,
+        smoothing: int = 0,
+        max_sigma_deg: float = MAX_SIGMA_DEG,
+    ) -> None:
         super().__init__(model, max_sigma_deg)
-        self.line = UniformLine.required(model, self.method)
+        self._use(Subarray(model, forward_backward, smoothing))
+
+    def _use(self, subarray: Subarray) -> None:
+        self.subarray, self.line = subarray, subarray.line(self.method)
+
+    def roots(self, subspaces: Subspaces, count: NDArray) -> NDArray:
+        return self.line.roots(subspaces, count)
 
     def locate(self, subspaces: Subspaces, fitted: Bearings) -> NDArray:
-        return self.line.angles_deg(self.line.roots(subspaces, fitted.count))
+        return self.line.angles_deg(self.roots(*self.subarray.seen(subspaces, fitted.count)))

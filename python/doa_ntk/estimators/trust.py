@@ -9,7 +9,6 @@ from ..dsp.explain import Explanation
 from ..dsp.status import BAD_SAMPLES
 from ..learning.model import ArrayModel
 
-MAX_SIGMA_DEG = 2.0
 _MAX_DISAGREEMENT_DEG = 2.0  # between a method and the maximum-likelihood fit
 _NO_IDEA_DEG = 90.0
 
@@ -55,20 +54,26 @@ def judge(
     A method's distance from the fit is added to its sigma, and withdraws trust when it is large.
     """
     status = np.where((known != 0) & ~_NOTHING_THERE[fitted.status_code], known, fitted.status_code)
-    angles, sigma, snr = fitted.angles_deg, fitted.sigma_deg, fitted.snr_db
-    if angles_deg is not None:
-        absent = np.arange(angles.shape[1]) >= fitted.count[:, None]
-        angles = np.sort(np.where(absent, np.nan, model.coverage.present(angles_deg[:, : angles.shape[1]])), 1)
-        used = max(int(fitted.count.max(initial=0)), 1)
-        gaps = np.nan_to_num(abs(wrap(angles[:, :used, None] - fitted.angles_deg[:, None, :used])), nan=360.0)
-        nearest = np.broadcast_to(np.arange(angles.shape[1]), angles.shape).copy()
-        nearest[:, :used] = np.where(absent[:, :used], nearest[:, :used], gaps.argmin(2))
-        sigma, snr = np.take_along_axis(sigma, nearest, 1), np.take_along_axis(snr, nearest, 1)
-        sigma[:, :used] = np.minimum(np.hypot(sigma[:, :used], gaps.min(2)), _NO_IDEA_DEG)
-        apart = (np.maximum(gaps.min(1), gaps.min(2)) > _MAX_DISAGREEMENT_DEG) & ~absent[:, :used]
-        _mark(status, apart.any(1), Status.METHOD_DISAGREES)
-    _mark(status, (sigma > max_sigma_deg).any(1), Status.UNCERTAIN)
-    return Bearings(angles, sigma, snr, fitted.count, status)
+    found = fitted if angles_deg is None else _compared(fitted, model.coverage.present(angles_deg), status)
+    _mark(status, (found.sigma_deg > max_sigma_deg).any(1), Status.UNCERTAIN)
+    return Bearings(found.angles_deg, found.sigma_deg, found.snr_db, found.count, status)
+
+
+def _compared(fitted: Bearings, angles_deg: NDArray, status: NDArray) -> Bearings:
+    """A method's angles, each with the SNR and sigma of the fit's nearest. Marks ``status`` where the two differ."""
+    used = max(int(fitted.count.max(initial=0)), 1)
+    angles, sigma, snr = np.full((3, *fitted.angles_deg.shape), np.nan)
+    angles[:, : min(used, angles_deg.shape[1])] = angles_deg[:, :used]
+    expected = np.arange(used) < fitted.count[:, None]
+    own = angles[:, :used] = np.sort(np.where(expected, angles[:, :used], np.nan), 1)
+    gaps = np.nan_to_num(abs(wrap(own[:, :, None] - fitted.angles_deg[:, None, :used])), nan=360.0)
+    nearest, given = gaps.argmin(2), ~np.isnan(own)
+    widened = np.hypot(np.take_along_axis(fitted.sigma_deg, nearest, 1), gaps.min(2))
+    sigma[:, :used] = np.where(given, np.minimum(widened, _NO_IDEA_DEG), np.nan)
+    snr[:, :used] = np.where(given, np.take_along_axis(fitted.snr_db, nearest, 1), np.nan)
+    apart = np.maximum(gaps.min(1), gaps.min(2)) > _MAX_DISAGREEMENT_DEG
+    _mark(status, (apart & expected).any(1), Status.METHOD_DISAGREES)
+    return Bearings(angles, sigma, snr, given.sum(1), status)
 
 
 def _mark(status: NDArray, where: ArrayLike, cause: Status) -> None:

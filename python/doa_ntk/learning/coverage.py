@@ -81,3 +81,7 @@ class Coverage:
     def present(self, angles_deg: ArrayLike) -> NDArray:
         """Angles as the user writes them."""
         return wrap(self.folded(angles_deg), self.first_deg)
+
+    def unrolled(self, angles_deg: ArrayLike) -> NDArray:
+        """As `present`, but within `span_deg`, even at the end of a line that the user writes as 0 rather than 360."""
+        return wrap(self.folded(angles_deg), sum(self.span_deg) / 2 - 180)

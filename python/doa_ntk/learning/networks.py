@@ -6,15 +6,15 @@ from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 
+from ..extras import extra
 from .kernels import rbf_gamma
 
-if not (find_spec("neural_tangents") and find_spec("jax")):
-    raise ImportError('the networks need neural-tangents and JAX: in a clone of gr-doa_ntk, pip install ".[networks]"')
 if not find_spec("tensorflow"):
     # neural-tangents imports TensorFlow for this subpackage alone.
     sys.modules.setdefault("neural_tangents.experimental", ModuleType("neural_tangents.experimental"))
 
-from neural_tangents import stax
+with extra("networks", "the networks need neural-tangents and JAX"):
+    from neural_tangents import stax
 
 __all__ = ["relu_network", "smooth_network", "stax"]
 

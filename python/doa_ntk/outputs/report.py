@@ -47,7 +47,7 @@ def write_report(source: PathLike, target: PathLike) -> str:
 def _section(calibration: Calibration, model: ArrayModel) -> tuple[str, str]:
     points = model.points
     assert points
-    labels = model.coverage.present(points.angles_deg)
+    labels = model.coverage.unrolled(points.angles_deg)
     order = np.argsort(labels)
     angles = np.linspace(*model.coverage.span_deg, 181)
     angles = angles[model.coverage.swept(angles)]

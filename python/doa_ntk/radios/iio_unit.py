@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
+from ..extras import extra
 
 TX_OFF_DB = -89.75
 BYTES_PER_SAMPLE = 4
@@ -25,11 +26,9 @@ _ONE_RECEIVER = (
 
 def library() -> Any:
     """pyadi-iio, whose licence is tied to this hardware, so that nothing else imports it."""
-    try:
+    with extra("iio", "this radio needs libiio and pyadi-iio"):
         import adi
         import iio
-    except (ImportError, OSError, AttributeError) as error:
-        raise InputError(f'this radio needs libiio and pyadi-iio ({error}): in a clone, pip install ".[iio]"') from None
     if iio.version[0] >= 1:
         raise InputError('this radio needs libiio 0.x: pip install "pylibiio<1"')
     return adi

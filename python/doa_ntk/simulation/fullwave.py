@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PyNEC import nec_context
@@ -17,6 +19,7 @@ MAX_SCATTERERS = 16
 # Lengths are in wavelengths, so NEC runs where a wavelength is one metre. It takes light to travel at 299.8 m/µs.
 _NEC_MHZ = 299.8
 _DIPOLE_WL, _WIRE_RADIUS_WL, _SEGMENTS, _LOAD_OHM = 0.47, 0.004, 11, 50.0
+_MIDDLE = _SEGMENTS // 2
 _CLEARANCE_WL = 0.25  # between a scatterer and any other wire
 
 
@@ -50,9 +53,13 @@ class FullWaveArray:
             positions = np.vstack([positions, _free_spot(positions, size, rng)])
             lengths = np.append(lengths, rng.uniform(0.4, 1.0))
 
+        self._wires = positions, lengths, loads
+
         # The response is a Fourier series in angle, which dies out just past the structure's size in radians.
         highest = int(2 * np.pi * np.linalg.norm(positions, axis=1).max() * 1.2) + 12
-        voltages = _load_currents(positions, lengths, loads, 2 * highest + 1) * loads
+        nec, directions = _structure(*self._wires), 2 * highest + 1
+        nec.ex_card(1, 1, directions, 0, 90, 0, 0, 0, 360 / directions, 0)  # vertically polarised, from the horizon
+        voltages = _currents(nec, directions, size) * loads
         voltages /= np.sqrt(np.mean(abs(voltages) ** 2))
         self._series = np.fft.fft(voltages, axis=0) / len(voltages)
         self._orders = np.fft.fftfreq(len(voltages), 1 / len(voltages))
@@ -61,6 +68,17 @@ class FullWaveArray:
         """Load voltages (..., M) with a mean power of 1 over the circle, or their derivative per degree."""
         rates = 1j * np.radians(self._orders)
         return (np.exp(np.asarray(angles_deg, float)[..., None] * rates) * rates**derivative) @ self._series
+
+    def scattering(self, frequency_hz: float) -> NDArray:
+        """The S-parameters (M, M) of the same wires at any frequency, against their loads."""
+        loads = self._wires[2]
+        columns = []
+        for port in range(len(loads)):
+            nec = _structure(*self._wires, frequency_hz / self.frequency_hz)
+            nec.ex_card(0, port + 1, _MIDDLE + 1, 0, 1, 0, 0, 0, 0, 0)  # one volt, behind the port's own load
+            columns.append(_currents(nec, 1, len(loads))[0])
+        root_ohm = np.sqrt(loads.real)
+        return np.eye(len(loads)) - 2 * root_ohm[:, None] * np.transpose(columns) * root_ohm
 
 
 def _free_spot(wires: NDArray, elements: int, rng: np.random.Generator) -> NDArray:
@@ -72,18 +90,21 @@ def _free_spot(wires: NDArray, elements: int, rng: np.random.Generator) -> NDArr
         reach *= 1.01
 
 
-def _load_currents(positions: NDArray, lengths: NDArray, loads: NDArray, directions: int) -> NDArray:
-    """Current at the middle of each loaded wire, for waves from equally spaced azimuths, (directions, loads)."""
+def _structure(positions: NDArray, lengths: NDArray, loads: NDArray, detuning: float = 1.0) -> Any:
+    """The wires, the first of them loaded at the middle, at ``detuning`` times the frequency that they were cut for."""
     nec = nec_context()
     geometry = nec.get_geometry()
     for tag, ((x, y), length) in enumerate(zip(positions, lengths, strict=True), 1):
         geometry.wire(tag, _SEGMENTS, x, y, -length / 2, x, y, length / 2, _WIRE_RADIUS_WL, 1, 1)
     nec.geometry_complete(0)
-    middle = _SEGMENTS // 2
     for tag, load in enumerate(loads, 1):
-        nec.ld_card(4, tag, middle + 1, middle + 1, load.real, load.imag, 0)
-    nec.fr_card(0, 1, _NEC_MHZ, 0)
-    nec.ex_card(1, 1, directions, 0, 90, 0, 0, 0, 360 / directions, 0)  # vertically polarised, from the horizon
+        nec.ld_card(4, tag, _MIDDLE + 1, _MIDDLE + 1, load.real, load.imag, 0)
+    nec.fr_card(0, 1, _NEC_MHZ * detuning, 0)
+    return nec
+
+
+def _currents(nec: Any, excitations: int, ports: int) -> NDArray:
+    """Solve, and return the current in each load, (excitations, ports)."""
     nec.xq_card(0)
-    currents = np.array([nec.get_structure_currents(index).get_current() for index in range(directions)])
-    return currents[:, middle::_SEGMENTS][:, : len(loads)]
+    currents = np.array([nec.get_structure_currents(index).get_current() for index in range(excitations)])
+    return currents[:, _MIDDLE::_SEGMENTS][:, :ports]

@@ -1,5 +1,7 @@
 """Monte Carlo trials on a simulated array, without the cost of samples, and the bound to score them against."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -14,7 +16,7 @@ class Trials:
     that; by default they are equal and independent.
     """
 
-    def __init__(self, antennas: FullWaveArray, gains: ArrayLike = 1.0, seed: int = 0) -> None:
+    def __init__(self, antennas: FullWaveArray, gains: ArrayLike = 1.0, seed: int | Sequence[int] = 0) -> None:
         self.antennas, self.channels = antennas, antennas.array.channels
         self.gains = np.broadcast_to(gains, self.channels)
         self.rng = np.random.default_rng(seed)

@@ -1,0 +1,26 @@
+"""Total least-squares ESPRIT (Roy and Kailath, 1989), after the calibration's channel gains and phases are removed.
+
+It shares all but the way that it finds each source's phase step with root-MUSIC.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..dsp.subspace import Subspaces
+from .root_music import RootMusic
+
+
+class Esprit(RootMusic):
+    method = "esprit"
+
+    def roots(self, subspaces: Subspaces, count: NDArray) -> NDArray:
+        """Eigenvalues of the rotation that takes the signal subspace one element along the line."""
+        steps = np.full((len(count), len(self.line.order) - 1), np.nan, complex)
+        for sources in np.unique(count[count > 0]):
+            frames = count == sources
+            signal = (subspaces.vectors[frames, :sources] / self.line.gains)[:, :, self.line.order]
+            both = np.concatenate([signal[:, :, :-1], signal[:, :, 1:]], 1)  # [Ex Ey], transposed
+            null = np.linalg.eigh(both.conj() @ both.swapaxes(1, 2))[1][:, :, :sources]
+            upper, lower = null[:, :sources], null[:, sources:] + 1e-30 * np.eye(sources)  # never quite singular
+            steps[frames, :sources] = np.linalg.eigvals(-np.linalg.solve(lower, upper))
+        return steps
