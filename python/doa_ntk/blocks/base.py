@@ -1,8 +1,13 @@
 """What every block shares: guarded work and handlers, plain Python messages, and staying alive while connected."""
 
+import ctypes
 import inspect
+import sys
+import threading
+import time
 import weakref
 from collections.abc import Callable, Mapping, Sequence
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -18,7 +23,11 @@ Message = dict[str, Any]
 # Large buffers give large batches, which is where the speed comes from. These counts fill whole pages at any item size,
 # so GNU Radio has nothing to warn of.
 BUFFER_SAMPLES, BUFFER_FRAMES = 2**18, 2**11
+_LEAST_PERIOD_S = 0.004
 _nested: set["Block"] = set()  # blocks whose flowgraph is out of sight
+
+_address = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(("PyCapsule_GetPointer", ctypes.pythonapi))
+_Memory = ctypes.c_char * (sys.maxsize // 2)
 
 
 class Block(gr.basic_block):
@@ -27,9 +36,11 @@ class Block(gr.basic_block):
     def __init__(self, name: str, in_sig: Any = None, out_sig: Any = None, buffer_items: int = BUFFER_FRAMES) -> None:
         gr.basic_block.__init__(self, name, in_sig, out_sig)
         self._title = name
-        self._failed = False
+        self._failed, self._next_call_s = False, 0.0
         self._flowgraph: Callable[[], Any] = lambda: None
+        self._pinned: tuple[int, int] | None = None
         self._ports: dict[str, Any] = {}
+        self._item_types = list(self.in_sig()), list(self.out_sig())
         for port, _ in enumerate(self.out_sig()):
             self.set_min_output_buffer(port, buffer_items)
 
@@ -55,13 +66,23 @@ class Block(gr.basic_block):
             return WORK_DONE
 
     def forecast(self, outputs: int, inputs: int) -> list[int]:
-        """Work on whatever has arrived: batches come from large buffers, never from waiting."""
+        """Work on whatever has arrived, rather than wait for a batch."""
         return [1] * inputs
 
-    def general_work(self, inputs: Sequence[NDArray], outputs: Sequence[NDArray]) -> int:
-        return self.guarded(self.process, inputs, outputs)
+    def handle_general_work(self, room: int, waiting: Sequence[int], inputs: Sequence[Any], outputs: Sequence[Any]) -> int:
+        """Called by the scheduler. GNU Radio's own makes a class for each port in each call, which costs more than we do."""
+        takes, gives = self._item_types
+        return self.guarded(self.process, list(map(_items, inputs, takes, waiting)), list(map(_items, outputs, gives, repeat(room))))
+
+    def rest(self, frames: int) -> None:
+        """End a call that took these frames. A call costs as much as 50 frames, so small ones are kept 4 ms apart."""
+        if frames < BUFFER_FRAMES // 8 and (early_s := self._next_call_s - time.monotonic()) > 0:
+            time.sleep(early_s)
+        self._next_call_s = time.monotonic() + _LEAST_PERIOD_S
 
     def start(self) -> bool:
+        # Otherwise each call from the scheduler makes and frees a Python thread state, which maps and unmaps memory.
+        self._pinned = threading.get_ident(), ctypes.pythonapi.PyGILState_Ensure()
         self._failed = False
         self.guarded(self.begin)
         return True
@@ -70,6 +91,9 @@ class Block(gr.basic_block):
         failed, self._failed = self._failed, False  # a block that has failed still lets go of what it holds
         self.guarded(self.end)
         self._failed |= failed
+        if self._pinned and self._pinned[0] == threading.get_ident():
+            ctypes.pythonapi.PyGILState_Release(self._pinned[1])
+        self._pinned = None
         return True
 
     def process(self, inputs: Sequence[NDArray], outputs: Sequence[NDArray]) -> int:
@@ -105,6 +129,10 @@ class Block(gr.basic_block):
         """Publish a dictionary. Arrays go as flat uniform vectors."""
         plain = {key: value.ravel() if isinstance(value, np.ndarray) else value for key, value in message.items()}
         self.message_port_pub(self._ports[port], pmt.to_pmt(plain))
+
+
+def _items(buffer: Any, item: np.dtype, count: int) -> NDArray:
+    return np.frombuffer(_Memory.from_address(_address(buffer, None)), item, count)
 
 
 def _as_dict(message: Any) -> Message:

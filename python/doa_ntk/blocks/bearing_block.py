@@ -114,6 +114,7 @@ class BearingBlock(Block):
             self.send("view", view | {"notice": self.notice, "slip": self._facts.slip, "channel": batch.origin.channel})
             self._view_due = time.monotonic() + _VIEW_PERIOD_S
         self.consume_each(size)
+        self.rest(size)
         return size
 
     def _publish(self) -> None:

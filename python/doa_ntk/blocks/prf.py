@@ -56,6 +56,7 @@ class PrfRoots(Block):
         facts = self._facts.read(self, size, 0.0)
         self._fill(inputs[0][:size].reshape(size, channels, channels), facts["snapshots"], outputs[0][:size])
         self.consume_each(size)
+        self.rest(size)
         return size
 
     def _fill(self, covariances: NDArray, snapshots: NDArray, items: NDArray) -> None:

@@ -1,16 +1,15 @@
 """Sample covariances, ``R[i, j] = mean(x_i * conj(x_j))``, from samples that arrive in pieces of any size."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 from numpy.typing import ArrayLike, NDArray
 
 from ..array import check_channels
 from ..errors import InputError, whole
-from .compiled import kernel, step
+from .compiled import kernel
+from .products import add_products, samples_at
 
 MIN_SNAPSHOTS = 16
 MAX_SNAPSHOTS = 10**9
@@ -43,7 +42,8 @@ class Accumulator:
         # A ring of sums, one for each hop: the M*M real numbers of a Hermitian matrix, then the clipped samples.
         self._sums = np.zeros((hops, self.channels**2 + 1))
         self._total = np.zeros(self.channels**2 + 1)
-        self._parts = np.zeros((self.channels, 2, _CHUNK), np.float32)
+        self._gathered = np.zeros((self.channels, _CHUNK), np.complex64)
+        self._places = np.zeros(self.channels, np.uintp)
         self._seen = 0
         self.frames = 0  #: frames since the last restart; frame n starts ``n * hop`` samples after it
 
@@ -64,7 +64,8 @@ class Accumulator:
         clipped = np.empty(len(out), np.bool_)
         addresses = np.array([row.ctypes.data for row in rows], np.uintp)
         layout = (rows[0].strides[0] // 8, samples, self._seen, self.hop, self.window)
-        consumed, made = _accumulate(addresses, *layout, self._sums, self._total, self._parts, out, clipped)
+        memory = self._sums, self._total, self._gathered, self._places
+        consumed, made = _accumulate(addresses, *layout, *memory, out, clipped)
         self._seen += consumed
         self.frames += made
         return Frames(out[:made], clipped[:made], consumed)
@@ -93,15 +94,6 @@ def levels_db(covariance: NDArray) -> NDArray:
     return 10 * np.log10(np.maximum(np.diagonal(covariance).real, 1e-20).astype(float))
 
 
-@intrinsic
-def _floats_at(context: Any, address: Any) -> Any:
-    """A pointer from an address. A tuple of arrays would instead be compiled anew for every channel count."""
-    pointer = types.CPointer(types.float32)
-    return pointer(address), lambda context, builder, _, args: builder.inttoptr(
-        args[0], context.get_value_type(pointer)
-    )
-
-
 @kernel
 def _accumulate(
     addresses: NDArray,
@@ -112,7 +104,8 @@ def _accumulate(
     window: int,
     sums: NDArray,
     total: NDArray,
-    parts: NDArray,
+    gathered: NDArray,
+    places: NDArray,
     out: NDArray,
     clipped: NDArray,
 ) -> tuple[int, int]:
@@ -127,9 +120,13 @@ def _accumulate(
                 current[k] = 0.0
         size = min(_CHUNK, samples - consumed, (frame_end if offset < frame_end else hop) - offset)
         for m in range(channels):
-            source = _floats_at(addresses[m] + np.uintp(8 * stride * consumed))
-            _split(source, stride, size, parts[m, 0], parts[m, 1])
-        _add_products(parts, size, current)
+            places[m] = addresses[m] + np.uintp(8 * stride * consumed)
+            if stride > 1:
+                source, row = samples_at(places[m]), gathered[m]
+                for t in range(size):
+                    row[t] = source[t * stride]
+                places[m] = row.ctypes.data
+        add_products(places, size, current)
         consumed += size
         if offset + size == frame_end and index >= hops - 1:
             for k in range(len(total)):
@@ -146,60 +143,3 @@ def _accumulate(
             clipped[made] = total[channels * channels] > CLIPPED_SHARE * window
             made += 1
     return consumed, made
-
-
-@step
-def _split(source: Any, stride: int, size: int, real: NDArray, imag: NDArray) -> None:
-    if stride == 1:  # a constant stride vectorises
-        for t in range(size):
-            real[t], imag[t] = source[2 * t], source[2 * t + 1]
-    else:
-        for t in range(size):
-            real[t], imag[t] = source[2 * t * stride], source[2 * t * stride + 1]
-
-
-@step
-def _add_products(parts: NDArray, size: int, sums: NDArray) -> None:
-    """Add real parts on and below the diagonal of ``sums``, imaginary parts above it, and clipped samples last."""
-    channels = len(parts)
-    loudest, most = 0, np.float32(0)
-    for i in range(channels):
-        for j in range(i + 1):
-            real = imag = np.float32(0)
-            for t in range(size):
-                a, b, c, d = parts[i, 0, t], parts[i, 1, t], parts[j, 0, t], parts[j, 1, t]
-                real += a * c + b * d
-                imag += b * c - a * d
-            sums[i * channels + j] += real
-            if j < i:
-                sums[j * channels + i] += imag
-            elif real > most:
-                loudest, most = i, real
-    sums[channels * channels] += _clipped_samples(parts[loudest, 0], parts[loudest, 1], size)
-
-
-@step
-def _magnitude(value: Any) -> Any:
-    """The bits of ``abs(value)``. They order as the values do, and comparisons of integers vectorise."""
-    return np.int32(np.float32(value).view(np.int32) & 0x7FFFFFFF)
-
-
-@step
-def _clipped_samples(real: NDArray, imag: NDArray, size: int) -> int:
-    """Samples that sit on a converter's rail, whatever its full scale.
-
-    Clipping piles I and Q up on exactly their peak value while the other one is large too, which a clean tone never
-    does. Values just under the peak tell that from coarse quantisation and from a noiseless constellation.
-    """
-    peak = np.int32(0)
-    for t in range(size):
-        peak = max(peak, max(_magnitude(real[t]), _magnitude(imag[t])))
-    octave = 1 << 23
-    half, just_under = np.int32(peak - octave), np.int32(peak - octave // 10)
-    on_rail = near_rail = np.int32(0)
-    for t in range(size):
-        a, b = _magnitude(real[t]), _magnitude(imag[t])
-        high, low = max(a, b), min(a, b)
-        on_rail = np.int32(on_rail + ((high == peak) & (low > half)))
-        near_rail = np.int32(near_rail + (((a < peak) & (a > just_under)) | ((b < peak) & (b > just_under))))
-    return int(on_rail) if on_rail >= 3 and near_rail else 0

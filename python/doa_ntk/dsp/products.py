@@ -1,0 +1,109 @@
+"""The innermost loops of the covariance: products of each pair of channels, and a count of clipped samples.
+
+Channels are read where they lie, three against three, so that each load feeds twelve multiplications.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+from .compiled import step
+
+
+@intrinsic
+def samples_at(context: Any, address: Any) -> Any:
+    """A pointer from an address. A tuple of arrays would instead be compiled anew for every channel count."""
+    pointer = types.CPointer(types.complex64)
+    return pointer(address), lambda context, builder, _, args: builder.inttoptr(
+        args[0], context.get_value_type(pointer)
+    )
+
+
+@step
+def add_products(places: NDArray, size: int, sums: NDArray) -> None:
+    """Add real parts on and below the diagonal of ``sums``, imaginary parts above it, and clipped samples last.
+
+    ``places`` holds the address of each channel's ``size`` samples.
+    """
+    channels = len(places)
+    loudest, most = 0, np.float32(0)
+    for i in range(0, channels, 3):
+        rows = _three(places, i)
+        for j in range(0, i + 1, 3):
+            tile = _triangle(rows, size) if j == i else _square(rows, _three(places, j), size)
+            for m in range(i, min(i + 3, channels)):
+                for n in range(j, min(j + 3, m + 1)):
+                    product = tile[3 * (m - i) + n - j]
+                    sums[m * channels + n] += product.real
+                    if n < m:
+                        sums[n * channels + m] += product.imag
+                    elif product.real > most:
+                        loudest, most = m, product.real
+    sums[channels * channels] += _clipped_samples(samples_at(places[loudest]), size)
+
+
+@step
+def _three(places: NDArray, first: int) -> tuple[Any, Any, Any]:
+    """The last channel stands in for those past it."""
+    last = len(places) - 1
+    return samples_at(places[first]), samples_at(places[min(first + 1, last)]), samples_at(places[min(first + 2, last)])
+
+
+@step
+def _plus(total: Any, x: Any, y: Any) -> Any:
+    """``total + x conj(y)``, in the order that makes four fused multiply-adds."""
+    return np.complex64(
+        complex(total.real + x.real * y.real + x.imag * y.imag, total.imag + x.imag * y.real - x.real * y.imag)
+    )
+
+
+@step
+def _square(rows: Any, columns: Any, size: int) -> tuple[Any, ...]:
+    ax = ay = az = bx = by = bz = cx = cy = cz = np.complex64(0)
+    for t in range(size):
+        a, b, c, x, y, z = rows[0][t], rows[1][t], rows[2][t], columns[0][t], columns[1][t], columns[2][t]
+        ax, ay, az = _plus(ax, a, x), _plus(ay, a, y), _plus(az, a, z)
+        bx, by, bz = _plus(bx, b, x), _plus(by, b, y), _plus(bz, b, z)
+        cx, cy, cz = _plus(cx, c, x), _plus(cy, c, y), _plus(cz, c, z)
+    return ax, ay, az, bx, by, bz, cx, cy, cz
+
+
+@step
+def _triangle(rows: Any, size: int) -> tuple[Any, ...]:
+    """`_square` of three channels with themselves, on and below the diagonal."""
+    aa = ba = bb = ca = cb = cc = zero = np.complex64(0)
+    for t in range(size):
+        a, b, c = rows[0][t], rows[1][t], rows[2][t]
+        aa, ba, bb = _plus(aa, a, a), _plus(ba, b, a), _plus(bb, b, b)
+        ca, cb, cc = _plus(ca, c, a), _plus(cb, c, b), _plus(cc, c, c)
+    return aa, zero, zero, ba, bb, zero, ca, cb, cc
+
+
+@step
+def _magnitude(value: Any) -> Any:
+    """The bits of ``abs(value)``. They order as the values do, and comparisons of integers vectorise."""
+    return np.int32(np.float32(value).view(np.int32) & 0x7FFFFFFF)
+
+
+@step
+def _clipped_samples(samples: Any, size: int) -> int:
+    """Samples that sit on a converter's rail, whatever its full scale.
+
+    Clipping piles I and Q up on exactly their peak value while the other one is large too, which a clean tone never
+    does. Values just under the peak tell that from coarse quantisation and from a noiseless constellation.
+    """
+    peak = np.int32(0)
+    for t in range(size):
+        peak = max(peak, max(_magnitude(samples[t].real), _magnitude(samples[t].imag)))
+    octave = 1 << 23
+    half, just_under = np.int32(peak - octave), np.int32(peak - octave // 10)
+    on_rail = near_rail = np.int32(0)
+    for t in range(size):
+        a, b = _magnitude(samples[t].real), _magnitude(samples[t].imag)
+        high, low = max(a, b), min(a, b)
+        on_rail = np.int32(on_rail + ((high == peak) & (low > half)))
+        near_rail = np.int32(near_rail + (((a < peak) & (a > just_under)) | ((b < peak) & (b > just_under))))
+    return int(on_rail) if on_rail >= 3 and near_rail else 0
