@@ -33,7 +33,10 @@ def prf(snapshots, sources):
 
 def compiled(module, covariance, snapshots, sources):
     """The C++ modules are told the number of sources. Ours count them."""
-    return [getattr(module, covariance)(CHANNELS, snapshots, 0, 0), module.rootMUSIC_linear_array(0.3, sources, CHANNELS)]
+    return [
+        getattr(module, covariance)(CHANNELS, snapshots, 0, 0),
+        module.rootMUSIC_linear_array(0.3, sources, CHANNELS),
+    ]
 
 
 def doa_py(rows, snapshots, sources):

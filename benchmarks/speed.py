@@ -1,130 +1,166 @@
-"""Times fitting, the API, the blocks and the command line: ./run python benchmarks/speed.py"""
+"""Times every feature through the API, the blocks and the command line.
+
+./run python benchmarks/speed.py [fitting|estimating|stages|streaming|commands]...
+"""
 
 import logging
-import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
-from gnuradio import blocks as stock
-from gnuradio import gr
 
 import doa_ntk
-from doa_ntk import Array, blocks
-from doa_ntk.array import SPEED_OF_LIGHT_M_S
-from doa_ntk.simulation.fullwave import FullWaveArray
-from doa_ntk.simulation.scene import Scene, Transmitter, receiver_gains
-from doa_ntk.simulation.trials import Trials
+from doa_ntk import blocks
+from doa_ntk.alignment import reference
+from doa_ntk.alignment.aligner import Aligner
+from doa_ntk.estimators import LIVE
+from doa_ntk.framing import Framer, Stretch
+from doa_ntk.outputs.table import Table
+from doa_ntk.selection import Selector
+from timing import BUFFER, rig, run, samples, seconds, throughput
+
+SIZES = (2, 5, 16)
+RATE_HZ = 2.4e6
 
 
-def seconds(action, repeats=3):
-    """The median time of an action that has run once already."""
-    action()
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        action()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
+def show(title, rows, header=("", *(f"{channels} channels" for channels in SIZES))):
+    print(f"{title}\n\n{Table(header, rows).text()}\n", flush=True)
 
 
-def rig(channels):
-    antennas = FullWaveArray(Array.ula(channels, 0.3), SPEED_OF_LIGHT_M_S, tolerance=1, scatterers=1)
-    return Trials(antennas, receiver_gains(channels, 0))
+def sweep(channels, points=37):
+    return rig(channels).calibration(np.linspace(0, 180, points))
+
+
+def with_reference(channels):
+    """One source, under an always-on code whose period is the buffer."""
+    code = 0.1 * reference.code(reference.period(1e6))
+    return samples(rig(channels), [70], len(code)) + rig(channels).gains[:, None].astype(np.complex64) * code
 
 
 def fitting():
-    print("Fitting, s")
-    for channels, points, method in (
-        *((6, points, "ntk-ml") for points in (10, 37, 200, 3600)),
-        *((channels, 37, "ntk-ml") for channels in (2, 16, 32)),
-        *((6, points, "ntk-prf") for points in (37, 200)),
-    ):
-        calibration = rig(channels).calibration(np.linspace(0, 180, points))
-        taken = seconds(lambda calibration=calibration, method=method: doa_ntk.fit(calibration, method))
-        print(f"  {method:8}{channels:3} channels {points:5} points {taken:8.3f}")
+    rows = [
+        (f"{points} points", *(seconds(doa_ntk.fit, sweep(channels, points)) for channels in SIZES))
+        for points in (10, 37, 200, 3600)
+    ]
+    show("fit, s", rows)
 
 
 def estimating():
-    print("Estimating, µs a frame")
-    for channels, method, offsets, frames in (
-        *((6, "ntk-ml", offsets, 10_000) for offsets in ((), (0,), (0, 45), (0, 45, 100))),
-        *((channels, "ntk-ml", (0,), 2000) for channels in (2, 16, 32)),
-        (6, "ntk-ml", (0,), 1),
-        (6, "ntk-prf", (0,), 10_000),
-    ):
+    def each_us(channels, method="ntk-ml", offsets=(0,), frames=4000, gains=1.0):
+        if len(offsets) >= channels:
+            return None
         trials = rig(channels)
-        estimator = doa_ntk.fit(trials.calibration(np.linspace(0, 180, 61)), method)
-        covariances = trials.covariances(trials.rng.uniform(25, 55, (frames, 1)) + np.array(offsets), 5)
-        taken = seconds(lambda estimator=estimator, covariances=covariances: estimator.estimate(covariances))
-        each_us = taken / frames * 1e6
-        print(f"  {method:8}{channels:3} channels {len(offsets)} sources, batch of {frames:<6} {each_us:7.1f}")
+        frames = trials.covariances(trials.rng.uniform(25, 55, (frames, 1)) + np.array(offsets), 5)
+        frames *= np.outer(gains, np.conj(gains))
+        return 1e6 * seconds(doa_ntk.fit(sweep(channels), method).estimate, frames) / len(frames)
+
+    cases = {f"{len(each)} sources": {"offsets": each} for each in ((), (0,), (0, 45), (0, 45, 100))}
+    cases |= {"1 source, a frame a call": {"frames": 1}} | {method: {"method": method} for method in LIVE[1:]}
+    rows = [(name, *(each_us(channels, **case) for channels in SIZES)) for name, case in cases.items()]
+    rows.append(("phases lost", *(each_us(m, frames=500, gains=np.exp(1j * np.arange(m) ** 2)) for m in SIZES)))
+    show("estimate, µs a frame", rows)
 
 
-def throughput(samples, make_chain, total):
-    """MS/s a channel from repeating vector sources through a chain of blocks, or into null sinks if there is none."""
-    flowgraph, chain = gr.top_block(), make_chain()
-    for channel, row in enumerate(samples):
-        source = stock.vector_source_c(row, True)
-        source.set_min_output_buffer(0, 2**18)
-        flowgraph.connect(source, (chain[0], channel) if chain else (sink := stock.null_sink(8)))
-    if len(chain) > 1:
-        flowgraph.connect(*chain)
-    counted = chain[0] if chain else sink
-    flowgraph.start()
-    time.sleep(0.3)
-    first, start = counted.nitems_read(0), time.perf_counter()
-    time.sleep(total)
-    rate = (counted.nitems_read(0) - first) / (time.perf_counter() - start)
-    flowgraph.stop()
-    flowgraph.wait()
-    return rate / 1e6
+def stages():
+    def framer(channels, **options):
+        made = Framer(channels, 1000, **options)
+        made.begin(Stretch(0.0, RATE_HZ))
+        return made
+
+    def selector(channels, width_hz):
+        made = Selector(1e5, width_hz)
+        made.begin(Stretch(0.0, RATE_HZ))
+        return made
+
+    def rate(make, channels):
+        stage, pieces = make(channels), np.split(with_reference(channels), 8, 1)
+        return 8 * BUFFER / seconds(lambda: [stage.push(piece) for piece in pieces * 8]) / 1e6
+
+    cases = {
+        "covariance": framer,
+        "bursts": lambda channels: framer(channels, bursts=True),
+        "a 200 kHz channel": lambda channels: selector(channels, 200e3),
+        "a 25 kHz channel": lambda channels: selector(channels, 25e3),
+        "a 1 kHz channel": lambda channels: selector(channels, 1e3),
+        "alignment": lambda channels: Aligner(channels, 1e6, reference.Reference("code")),
+    }
+    show("Stages, MS/s a channel", [(name, *(rate(make, m) for m in SIZES)) for name, make in cases.items()])
 
 
 def streaming():
-    print("Blocks, 6 channels and one source, MS/s a channel")
-    path, samples = doa_ntk.example_calibration(), Scene(FullWaveArray(), [Transmitter(70)], 1e6).samples(2**18)
-    print(f"  {'ceiling':34}{throughput(samples, list, 1.5):8.1f}")
-    for name, make in (
-        ("DoA Estimator", lambda: [blocks.Estimator(path)]),
-        ("PRF chain", lambda: [blocks.PrfRoots(path), blocks.NtkRegressionSink(path)]),
-    ):
-        for snapshots in (128, 1000, 16384):
-            rate = throughput(
-                samples, lambda snapshots=snapshots, make=make: [blocks.Covariance(6, snapshots), *make()], 1.5
+    def rate(channels, first=None, **framing):
+        def chain():
+            ending = [blocks.Covariance(channels, sample_rate_hz=RATE_HZ, **framing), blocks.Estimator(sweep(channels))]
+            return [first(channels), *ending] if first else ending
+
+        aligned = first is align
+        rows = with_reference(channels) if aligned else samples(rig(channels), [70])
+        return throughput(rows, chain, 1 + bool(first), 0.5)
+
+    def align(channels):
+        return blocks.Align(channels, sample_rate_hz=1e6)
+
+    cases = {
+        "Covariance → DoA Estimator": {},
+        "with bursts": {"bursts": True},
+        "after a 25 kHz Channel Select": {
+            "first": lambda m: blocks.ChannelSelect(m, 1e5, 25e3, sample_rate_hz=RATE_HZ)
+        },
+        "after Align": {"first": align},
+    }
+    rows = [("ceiling", *(throughput(samples(rig(m), [70]), list, 1, 0.5) for m in SIZES))]
+    show("Blocks, MS/s a channel", rows + [(name, *(rate(m, **case) for m in SIZES)) for name, case in cases.items()])
+
+
+def commands():
+    with tempfile.TemporaryDirectory() as name:
+        folder, array = Path(name), ("--array", "uca:5:0.24", "--frequency", "433.92e6")
+        calibration = ("--calibration", folder / "lab.npz")
+        run("calibrate", "--radio", "sim:", *array, "-o", calibration[1])
+        for length in (1, 30):
+            run(
+                "simulate",
+                *array,
+                "--source",
+                70,
+                "--sample-rate",
+                RATE_HZ,
+                "--seconds",
+                length,
+                "-o",
+                folder / f"{length}",
             )
-            print(f"  {name:18}{snapshots:6} snapshots{rate:8.1f}")
-
-
-def command_line():
-    def run(*arguments):
-        subprocess.run([sys.executable, "-m", "doa_ntk", *map(str, arguments)], check=True, capture_output=True)
-
-    print("Command line, s")
-    calibration = ("--calibration", doa_ntk.example_calibration())
-    with tempfile.TemporaryDirectory() as folder:
-        scene = Path(folder) / "scene"
-        run("simulate", "--source", "70", "--sample-rate", "2.4e6", "--seconds", "10", "-o", scene)
-        for name, arguments in (
-            ("--help", ["--help"]),
-            (
-                "live, to the first bearing",
-                ["live", "--radio", "sim:", "--headless", "--seconds", "0.005", *calibration],
+        for points in (10, 3600):
+            sweep(5, points).save(folder / f"{points}.npz")
+        long, channels = ("estimate", folder / "30", *calibration), [f"--channel=+{n}e5:25e3" for n in range(1, 5)]
+        cases = {
+            "--help": ("--help",),
+            "live, to the first bearing and out": ("live", "--radio", "sim:", "--seconds", 0.005, *calibration),
+            "estimate, 1 s of 5 channels at 2.4 MS/s": ("estimate", folder / "1", *calibration),
+            "estimate, 30 s of the same": long,
+            "with --bursts": (*long, "--bursts"),
+            "with one 25 kHz --channel": (*long, channels[0]),
+            "with four": (*long, *channels),
+            "calibrate, 36 points of the simulator": (
+                "calibrate",
+                "--radio",
+                "sim:",
+                *array,
+                "-o",
+                folder / "new",
+                "--overwrite",
             ),
-            ("estimate, 10 s at 2.4 MS/s", ["estimate", scene, *calibration]),
-            ("  with --bursts", ["estimate", scene, *calibration, "--bursts"]),
-            ("  with one --channel", ["estimate", scene, *calibration, "--channel=+1e5:25e3"]),
-            ("report", ["report", calibration[1], "-o", f"{scene}.html", "--overwrite"]),
-            ("demo --headless", ["demo", "--headless"]),
-        ):
-            print(f"  {name:34}{seconds(lambda arguments=arguments: run(*arguments)):8.2f}")
+            **{
+                f"report, {points} points": ("report", folder / f"{points}.npz", "--overwrite") for points in (10, 3600)
+            },
+            "demo --headless": ("demo", "--headless"),
+        }
+        show("Commands", [(name, seconds(run, *arguments)) for name, arguments in cases.items()], ("", "s"))
 
 
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
-    parts = {part.__name__: part for part in (fitting, estimating, streaming, command_line)}
+    parts = {part.__name__: part for part in (fitting, estimating, stages, streaming, commands)}
     for part in sys.argv[1:] or parts:
         parts[part]()

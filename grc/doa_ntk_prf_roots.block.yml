@@ -32,7 +32,7 @@ outputs:
 -   label: roots
     domain: stream
     dtype: complex
-    vlen: ${ channels * (channels + 1) }
+    vlen: ${ channels * (channels + 4) - 3 }
 
 asserts:
 - ${ len(calibration) > 0 }
@@ -53,7 +53,7 @@ documentation: |-
       cov: from Covariance.
 
     Output:
-      roots: for the NTK Regression Sink. Each item holds the covariance, the roots, the count and the status.
+      roots: for the NTK Regression Sink. Each item holds the covariance, the roots, the count, the status and the fit that they came from.
 
     Calibration: the same file as the NTK Regression Sink's.
     Sources: how many bearings to find, or 0 to count them in each frame.

@@ -42,7 +42,7 @@ inputs:
 -   label: roots
     domain: stream
     dtype: complex
-    vlen: ${ channels * (channels + 1) }
+    vlen: ${ channels * (channels + 4) - 3 }
 -   id: command
     domain: message
     optional: true

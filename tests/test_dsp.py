@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,8 +7,10 @@ from hypothesis import strategies as st
 
 from doa_ntk import InputError, Status, covariances
 from doa_ntk.dsp.covariance import Accumulator
+from doa_ntk.dsp.filters import Decimator, inner_products, subtract_mixtures
 from doa_ntk.dsp.roots import polynomial_roots
 from doa_ntk.dsp.subspace import decompose
+from support import python, succeeded
 
 seeds = st.integers(0, 2**32)
 
@@ -26,6 +30,44 @@ def test_covariance_matches_its_definition_in_any_pieces(seed, channels, snapsho
     found = np.concatenate([accumulator.push(piece).covariances for piece in np.split(x, cuts, 1)])
     frames = [x[:, start : start + window].astype(complex) for start in range(0, 4 * hop, hop)]
     np.testing.assert_allclose(found, [frame @ frame.conj().T / window for frame in frames], atol=1e-5)
+
+
+@given(seeds, st.integers(2, 7), st.integers(0, 5), st.integers(32, 700), st.floats(-0.5, 0.5))
+def test_decimator_matches_its_definition_in_any_pieces(seed, channels, octaves, length, offset):
+    x, taps, step = noise(seed, channels, 40_000), noise(seed, length).real / length, 2**octaves
+    decimator = Decimator(channels, taps, offset, step, remove_dc=False)
+    cuts = np.sort(np.random.default_rng(seed).integers(0, x.shape[1], 4))
+    found = np.concatenate([decimator.push(piece) for piece in np.split(x, cuts, 1)], 1)
+    shifted = x * np.exp(-2j * np.pi * offset * np.arange(x.shape[1]))
+    exact = np.array([np.correlate(row, taps)[::step] for row in shifted])
+    assert exact.shape[1] - found.shape[1] in (0, 1, 2)
+    np.testing.assert_allclose(found, exact[:, : found.shape[1]], atol=1e-4)
+
+
+def test_decimator_removes_dc_from_the_start_and_outlives_a_nan():
+    x = np.full((2, 4000), 3 - 4j)
+    x[0, 2000] = np.nan
+    found = Decimator(2, np.ones(9) / 9, 0.01, 4, remove_dc=True).push(x)
+    assert 0 < np.isnan(found).sum() < 10
+    assert np.nanmax(abs(found)) < 1e-5
+
+
+@given(seeds, st.integers(1, 8), st.integers(1, 11), st.integers(1, 1500))
+def test_inner_products_and_mixtures(seed, rows, columns, size):
+    a, b = noise(seed, rows, size).astype(np.complex64), noise(seed + 1, columns, size).astype(np.complex64)
+    np.testing.assert_allclose(inner_products(list(a), list(b)), a @ b.conj().T, atol=2e-3)
+    weights = noise(seed + 2, rows, columns)
+    exact = a - weights @ b
+    subtract_mixtures(a, weights, list(b))
+    np.testing.assert_allclose(a, exact, atol=1e-4)
+
+
+def test_only_a_run_with_a_cold_cache_says_that_it_is_compiling(tmp_path):
+    code, cold = (
+        "import doa_ntk; doa_ntk.covariances([[1] * 99] * 2, 16)",
+        os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)},
+    )
+    assert [succeeded(python("-c", code, env=cold)).stderr.count("compiling") for _ in range(2)] == [1, 0]
 
 
 def test_millions_of_snapshots_keep_their_precision():

@@ -46,7 +46,17 @@ def sinks(folder):
     return [folder / f"ch{channel + 7}.dat" for channel in range(6)]
 
 
+def archive(name):
+    def write(folder):
+        sigmf.fromfile(str(FORMS["ci16"](folder)[0])).archive(str(folder / name))
+        return [folder / name]
+
+    return write
+
+
 FORMS = {
+    "archive": archive("packed.sigmf"),
+    "compressed archive": archive("packed.sigmf.gz"),
     "ci16": typed("ci16_le", "<i2", 32768),
     "cu8": typed("cu8", "u1", 128, 128),
     "cf64 big-endian": typed("cf64_be", ">f8", 1),

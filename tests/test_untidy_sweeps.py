@@ -3,6 +3,7 @@ import pytest
 
 import doa_ntk
 from doa_ntk import Array
+from doa_ntk.outputs.report import write_report
 from support import METRE_WAVE_HZ, Rig, misses, right, rms
 
 
@@ -74,3 +75,20 @@ def test_a_noisy_sweep_is_no_worse_than_one_phase_calibration():
         ours.append(misses(estimator.estimate(frames, 1, 1), truth))
         theirs.append(misses(ideal.estimate(frames * np.outer(vectors[7].conj(), vectors[7]), 1, 1), truth))
     assert rms(ours) < rms(theirs)
+
+
+@pytest.mark.parametrize("zero_deg", [0, 12])
+@pytest.mark.parametrize("last_deg", [50, 70, 180])
+def test_coupling_in_a_sector_is_not_taken_for_a_turned_line(last_deg, zero_deg):
+    rig, sweep_deg = Rig("line", tolerance=0, scatterers=0), np.arange(0, last_deg + 1, 10.0)
+    estimator = doa_ntk.fit(rig.labelled(sweep_deg + zero_deg, rig.covariances(sweep_deg[:, None], 20, 20_000), 20_000))
+    truth = np.linspace(15, 45, 20)[:, None]
+    assert misses(estimator.estimate(rig.covariances(truth, 20)), truth + zero_deg).max() < 0.7
+
+
+@pytest.mark.parametrize("angles_deg", [np.linspace(0, 180, 10), np.arange(0, 51, 10.0)])
+def test_held_out_errors_stay_real_on_a_lines_axis(angles_deg, tmp_path):
+    calibration = Rig("line", tolerance=0, scatterers=0).calibration(angles_deg)
+    assert abs(doa_ntk.fit(calibration).model.held_out_deg).max() < 30
+    calibration.save(tmp_path / "lab.npz")
+    assert "held-out" in write_report(tmp_path / "lab.npz", tmp_path / "lab.html")

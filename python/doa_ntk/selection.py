@@ -5,12 +5,12 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from .alignment.correction import independent_share
 from .alignment.slips import SlipMonitor
 from .dsp.covariance import clipped
+from .dsp.filters import Decimator
 from .dsp.status import Status
 from .errors import InputError, number
 from .framing import Stretch
@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 MAX_NARROWING = 4096
 _TAPS = 32  # for each time that the channel fits in the band: about 75 dB down from its edges outwards
 _CUTOFF = 0.42  # of its width, from its middle
+_LEAST_EXAMINED = 4096  # samples, for clipping
 _SPECTRUM_BINS = 1024
 
 
@@ -38,7 +39,7 @@ class Selector:
 
     def begin(self, stretch: Stretch) -> None:
         self._next: Stretch | None = stretch
-        self._held: NDArray | None = None
+        self._decimator: Decimator | None = None
         if not self.width_hz:
             return
         self._rate_hz = rate_hz = stretch.sample_rate_hz
@@ -52,50 +53,48 @@ class Selector:
         share = self.width_hz / rate_hz
         taps = np.arange(2 * int(_TAPS / share / 2) + 1.0)
         taps = np.sinc(2 * _CUTOFF * share * (taps - taps.mean())) * np.kaiser(len(taps), 7.5)
-        self._size = size = 2 ** math.ceil(math.log2(4 * len(taps)))
-        # Blocks overlap by a quarter, so a shift by a multiple of four bins keeps the phase running on between them.
-        kept = min(2 ** math.ceil(math.log2(share * size + 4)), size)
-        shift, near = 4 * round(self.offset_hz / rate_hz * size / 4), np.fft.fftfreq(kept, 1 / kept).astype(int)
-        left_over = self.offset_hz / rate_hz - shift / size
-        response = np.fft.fft(taps * np.exp(2j * np.pi * left_over * np.arange(len(taps))), size)[near]
-        self._bins = (near + shift) % size
-        self._response = (response * np.sqrt(kept / size / np.mean(abs(response) ** 2))).astype(np.complex64)
+        self._taps, self._step = taps / np.linalg.norm(taps), 2 ** max(math.floor(-math.log2(1.02 * share)), 0)
         self._stretch = self._next = stretch._replace(
-            time_s=stretch.time_s + (size // 4 - len(taps) // 2) / rate_hz,
-            sample_rate_hz=rate_hz * kept / size,
+            time_s=stretch.time_s + len(taps) // 2 / rate_hz,
+            sample_rate_hz=rate_hz / self._step,
             frequency_hz=stretch.frequency_hz + self.offset_hz,
-            bandwidth=independent_share(response),
+            bandwidth=independent_share(np.fft.fft(taps[:: self._step], 16 * _TAPS)),
         )
-        self._made, self._fault = 0, stretch.fault
+        self._fault = stretch.fault
 
     def push(self, streams: Sequence[NDArray] | NDArray) -> Chunk:
-        """The channel's next samples. Clipping and slips show best before the filter, so they are looked for here."""
-        samples = np.asarray(streams, np.complex64)
-        if self.width_hz:
-            if self._held is None:
-                self._slips = SlipMonitor(len(samples))
-                self._slips.restart(self._rate_hz)
-            slipped = self._slips.feed(samples, samples.shape[1])
-            held = samples if self._held is None else np.concatenate([self._held, samples], 1)
-            size, kept = self._size, len(self._bins)
-            blocks = max((held.shape[1] - size // 4) // (size * 3 // 4), 0)
-            self._held = held[:, blocks * size * 3 // 4 :].copy()
-            if not blocks:
-                return Chunk(held[:, :0])
-            fault = self._stretch.fault or (Status.SLIP if slipped else Status.CLIPPING if clipped(held) else Status.OK)
+        """The channel's next samples. The whole band's may be ``streams`` themselves."""
+        samples = self._narrowed(streams) if self.width_hz else np.asarray(streams, np.complex64)
+        if not samples.size:
+            return Chunk(samples)
+        stretch, self._next = self._next, None
+        return Chunk(samples, stretch)
+
+    def _narrowed(self, streams: Sequence[NDArray] | NDArray) -> NDArray:
+        """Clipping and slips show best before the filter, so they are looked for here."""
+        channels, size = len(streams), len(streams[0])
+        if self._decimator is None:
+            holds_dc = abs(self.offset_hz) < self.width_hz / 2
+            self._decimator = Decimator(channels, self._taps, self.offset_hz / self._rate_hz, self._step, holds_dc)
+            self._slips = SlipMonitor(channels)
+            self._slips.restart(self._rate_hz)
+        time_s = self._stretch.time_s + self._decimator.made / self._stretch.sample_rate_hz
+        slipped, samples = self._slips.feed(streams, size), self._decimator.push(streams)
+        if samples.size:
+            examined = streams if size > _LEAST_EXAMINED else self._decimator.newest(_LEAST_EXAMINED)
+            fault = self._stretch.fault or (Status.SLIP if slipped else Status.CLIPPING if clipped(examined) else 0)
             if fault != self._fault:
                 if fault == Status.SLIP != self._stretch.fault:
                     log.warning("sample slip: %s", self._slips.description)
-                time_s = self._stretch.time_s + self._made / self._stretch.sample_rate_hz
                 self._fault, self._next = fault, self._stretch._replace(time_s=time_s, fault=fault)
-            spectra = np.fft.fft(sliding_window_view(held, size, 1)[:, :: size * 3 // 4])
-            # This subtracts the mean under a Hann window. A plain mean would hold a little of a strong neighbour.
-            spectra[:, :, 0] = (spectra[:, :, 1] + spectra[:, :, -1]) / 2
-            spectra = spectra[:, :, self._bins] * self._response
-            samples = np.fft.ifft(spectra)[:, :, kept // 4 :].astype(np.complex64).reshape(len(held), -1)
-            self._made += samples.shape[1]
-        stretch, self._next = self._next, None
-        return Chunk(samples, stretch)
+        return samples
+
+
+def compile_now() -> None:
+    """Load the kernels before samples flow."""
+    selector = Selector(0, 0.5)
+    selector.begin(Stretch(0.0, 1.0))
+    selector.push(np.ones((2, _LEAST_EXAMINED), np.complex64))
 
 
 def band_spectrum(streams: Sequence[NDArray] | NDArray) -> NDArray | None:

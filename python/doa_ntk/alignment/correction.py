@@ -6,7 +6,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from ..dsp.covariance import clipped
+from ..dsp.filters import inner_products, subtract_mixtures
 from .measure import Fit, inside
+from .reference import looped
 
 REACH = 64  # samples either side of each output that the filter reads
 _FFT = 4096
@@ -44,17 +47,23 @@ class Correction:
         """Filter (M, hops * HOP + 2 * REACH) samples by overlap-save, into (M, hops * HOP)."""
         spectrum = np.fft.fft(sliding_window_view(block, _FFT, 1)[:, ::HOP])
         spectrum *= self._response[:, None]
-        return np.fft.ifft(spectrum)[:, :, 2 * REACH :].astype(np.complex64).reshape(len(block), -1)
+        return np.fft.ifft(spectrum)[:, :, 2 * REACH :].astype(np.complex64, "C").reshape(len(block), -1)
 
 
 def cancel(block: NDArray, code: NDArray, start: int) -> None:
     """Subtract from each channel its best fit by the cyclic ``code``, whose sample ``start`` begins the block."""
-    stretch = np.take(code, np.arange(start - _ECHO_TAPS, start + block.shape[1] + _ECHO_TAPS), mode="wrap")
-    copies = sliding_window_view(stretch, block.shape[1])
-    copies = np.vstack([copies, copies[_ECHO_TAPS].conj()])  # with the receiver's image of it
-    adjoint = copies.conj().T
-    weights = np.linalg.solve((copies @ adjoint).T.astype(complex), (block @ adjoint).T)
-    block -= weights.T.astype(np.complex64) @ copies
+    stretch = looped(code, start - _ECHO_TAPS, block.shape[1] + 2 * _ECHO_TAPS)
+    copies = list(sliding_window_view(stretch, block.shape[1]))
+    copies.append(copies[_ECHO_TAPS].conj())  # the receiver's image of it
+    among, heard = np.split(inner_products([*copies, *block], copies), [len(copies)])
+    subtract_mixtures(block, np.linalg.solve(among.T, heard.T).T, copies)
+
+
+def compile_now() -> None:
+    """Load the kernels that aligning needs before samples flow."""
+    block = np.ones((2, 64), np.complex64)
+    clipped(block)
+    subtract_mixtures(block, inner_products(list(block), list(block)), list(block))
 
 
 @lru_cache(maxsize=32)
@@ -64,6 +73,5 @@ def _hann(size: int) -> NDArray:
 
 def remove_dc(block: NDArray) -> NDArray:
     """A receiver's offset would count as a source. The window keeps strong signals out of its estimate."""
-    window = _hann(block.shape[1])
-    block -= np.einsum("mt,t->m", block, window)[:, None]
+    block -= inner_products(list(block), [_hann(block.shape[1])]).astype(np.complex64)
     return block

@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 from . import measure
 from .backlog import Backlog, Waiting
 from .measure import Fit
-from .reference import code, period
+from .reference import code, looped, period
 
 BLOCK = 16384
 _GLANCE = 4096
-_PATIENCE_S = 1.5  # for the reference to come or go, through every buffer on the way
+_PATIENCE_S = 3.5  # for the reference to come or go, through every buffer on the way, on a computer that lags by 2 s
+_PAUSE_S = 0.5  # after a failure
 _RETRY_S = 0.08
 _NOISE_RISE = 10.0  # switched noise over what the antennas bring
 _BAND_RISE = 100.0  # noise in its own band over the rest; here nothing measures the antennas' part to subtract it
@@ -83,7 +84,7 @@ class CodeProbe(Probe):
         return int((self._offset or 0) + self._backlog.positions[0])
 
     def _template(self, size: int) -> NDArray:
-        return np.take(self.code, np.arange(self.position, self.position + size), mode="wrap")
+        return looped(self.code, self.position, size)
 
     def _fit(self) -> Waiting[Fit]:
         block = yield from self._backlog.peek(BLOCK)
@@ -97,7 +98,7 @@ class CodeProbe(Probe):
             found = yield from self._find()
         except NotMeasured:
             self._turn(False)
-            self._backlog.skip(int(_PATIENCE_S * self._rate_hz / 3))
+            self._backlog.skip(int(_PAUSE_S * self._rate_hz))
             raise
         self._backlog.skip(BLOCK)  # the reference may have begun only part of the way through it
 
@@ -191,7 +192,7 @@ class SwitchedNoiseProbe(NoiseProbe):
             measured = yield from self._lined_up()
         except NotMeasured:
             self._turn(False)
-            self._backlog.skip(int(_PATIENCE_S * self._rate_hz / 3))
+            self._backlog.skip(int(_PAUSE_S * self._rate_hz))
             raise
         level = (yield from self._backlog.take(BLOCK)).var(1)
 

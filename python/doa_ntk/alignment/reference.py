@@ -35,6 +35,12 @@ def code(length: int) -> NDArray:
     return (samples / samples.std()).astype(np.complex64)
 
 
+def looped(cyclic: NDArray, start: int, size: int) -> NDArray:
+    """``size`` samples of a cyclic code, from any ``start``."""
+    start %= len(cyclic)
+    return cyclic[start : start + size] if start + size <= len(cyclic) else np.resize(np.roll(cyclic, -start), size)
+
+
 @dataclass(frozen=True)
 class Reference:
     """What the reference is. It may be injected or radiated, as long as its path to each receiver stays the same.

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from ..dsp.covariance import covariances
+
 _BLOCK = 4096  # slips of up to half this are seen; larger ones only make the calibration not fit
 _INTERVAL_S, _LEAST_INTERVAL, _UNTIMED_INTERVAL = 0.2, 2**14, 2**20
 _BANDS = 32
@@ -54,18 +56,20 @@ class SlipMonitor:
             self._filled += size
         if self._filled == _BLOCK:
             self._filled, self._idle = 0, max(self._interval - (count - start), 0)
-            if np.isfinite(self._block).all():
-                self._examine(self._block / max(abs(self._block).max(), 1e-30))
+            self._examine(self._block)
         return bool(self.lags.any())
 
     def _examine(self, block: NDArray) -> None:
-        block = block - block.mean(1, keepdims=True)
-        power = block.var(1)
-        loudest = power.argmax()
-        shared = abs((block * block[loudest].conj()).mean(1)) ** 2
-        if not self.lags.any() and (shared > _IN_STEP**2 * power * power[loudest]).all():
+        with np.errstate(all="ignore"):
+            block -= block.sum(1, keepdims=True) / _BLOCK
+        covariance = covariances(block, _BLOCK)[0].astype(complex)
+        power = covariance.diagonal().real
+        if not 0 < power.sum() < np.inf:
             return
-        spectrum = np.fft.fft(block * _WINDOW)
+        loudest = power.argmax()
+        if not self.lags.any() and (abs(covariance[loudest]) ** 2 > _IN_STEP**2 * power * power[loudest]).all():
+            return
+        spectrum = np.fft.fft(block * (_WINDOW * np.float32(power[loudest] ** -0.5)))
         cross = spectrum * spectrum[loudest].conj()
         cross /= abs(cross) + 1e-30  # every frequency counts alike, so that tones count for nothing
         level = np.median(abs(spectrum[loudest].reshape(_BANDS, -1)) ** 2, 1)

@@ -8,6 +8,7 @@ from gnuradio import gr
 from numpy.typing import NDArray
 
 from ..alignment.aligner import Aligner
+from ..alignment.correction import compile_now
 from ..alignment.reference import Reference
 from ..alignment.slips import SlipMonitor
 from ..array import check_channels
@@ -65,6 +66,7 @@ class Align(SampleBlock):
         self._last: tuple[int, int] | None = None  # where the last piece ended, and its fault
         self._proven, self._drops, self._state = False, 0, "aligning"
         self.listen("command", self._command)
+        compile_now()
 
     def _command(self, command: Message) -> None:
         if "realign" in command:

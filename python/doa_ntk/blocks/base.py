@@ -23,11 +23,13 @@ Message = dict[str, Any]
 # Large buffers give large batches, which is where the speed comes from. These counts fill whole pages at any item size,
 # so GNU Radio has nothing to warn of.
 BUFFER_SAMPLES, BUFFER_FRAMES = 2**18, 2**11
-_LEAST_PERIOD_S = 0.004
+_LEAST_PERIOD_S = 0.008
 _nested: set["Block"] = set()  # blocks whose flowgraph is out of sight
 
-_address = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(("PyCapsule_GetPointer", ctypes.pythonapi))
-_Memory = ctypes.c_char * (sys.maxsize // 2)
+_address = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+_Memory: Any = ctypes.c_char * (sys.maxsize // 2)
 
 
 class Block(gr.basic_block):
@@ -69,13 +71,17 @@ class Block(gr.basic_block):
         """Work on whatever has arrived, rather than wait for a batch."""
         return [1] * inputs
 
-    def handle_general_work(self, room: int, waiting: Sequence[int], inputs: Sequence[Any], outputs: Sequence[Any]) -> int:
-        """Called by the scheduler. GNU Radio's own makes a class for each port in each call, which costs more than we do."""
+    def handle_general_work(
+        self, room: int, waiting: Sequence[int], inputs: Sequence[Any], outputs: Sequence[Any]
+    ) -> int:
+        """Called by the scheduler. GNU Radio's own is slow: it makes a class for each port in each call."""
         takes, gives = self._item_types
-        return self.guarded(self.process, list(map(_items, inputs, takes, waiting)), list(map(_items, outputs, gives, repeat(room))))
+        return self.guarded(
+            self.process, list(map(_items, inputs, takes, waiting)), list(map(_items, outputs, gives, repeat(room)))
+        )
 
     def rest(self, frames: int) -> None:
-        """End a call that took these frames. A call costs as much as 50 frames, so small ones are kept 4 ms apart."""
+        """End a call that took these frames. A call costs as much as 50 frames, so small ones are kept 8 ms apart."""
         if frames < BUFFER_FRAMES // 8 and (early_s := self._next_call_s - time.monotonic()) > 0:
             time.sleep(early_s)
         self._next_call_s = time.monotonic() + _LEAST_PERIOD_S

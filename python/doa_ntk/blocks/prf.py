@@ -18,9 +18,10 @@ from .tags import FactsReader
 
 
 def roots_item(channels: int) -> np.dtype:
-    """What passes between the two blocks for each frame. It is as large as M*M + M complex numbers."""
+    """What passes between the two blocks for each frame. It is as large as M*M + 4M - 3 complex numbers."""
     fields = [("covariance", np.complex64, (channels, channels)), ("roots", np.complex64, (channels - 1,))]
-    return np.dtype([*fields, ("count", np.uint16), ("asked", np.uint16), ("status", np.uint32)])
+    counts = [("count", np.uint16), ("asked", np.uint16), ("status", np.uint32)]
+    return np.dtype([*fields, *counts, ("fit", float, (3, channels - 1))])
 
 
 class PrfRoots(Block):
@@ -30,8 +31,8 @@ class PrfRoots(Block):
         Covariances, from a line of evenly spaced elements.
 
     Outputs:
-        A `roots_item` a frame: the inner root of each pair, nearest the unit circle first, the count, the status and
-        the covariance.
+        A `roots_item` a frame: the inner root of each pair, nearest the unit circle first, the count, the status, the
+        covariance, and the angles, sigmas and SNRs of the fit that counted the sources.
 
     Args: as `Estimator`.
     """
@@ -64,10 +65,13 @@ class PrfRoots(Block):
         fitted = self._estimator.fit_frames(subspaces, self._asked)
         items["covariance"], items["roots"] = covariances, self._line.roots(subspaces, fitted.count)
         items["count"], items["asked"], items["status"] = fitted.count, self._asked, fitted.status_code
+        items["fit"] = np.nan
+        for row, table in enumerate((fitted.angles_deg, fitted.sigma_deg, fitted.snr_db)):
+            items["fit"][:, row, : table.shape[1]] = table
 
 
 class NtkRegressionSink(BearingBlock):
-    """Maps each root to its angle by NTK regression, and judges the result against the covariance.
+    """Maps each root to its angle by NTK regression, and judges the result against the fit in each item.
 
     Inputs:
         Items from PRF Roots, which must have the same calibration.
@@ -106,10 +110,12 @@ class NtkRegressionSink(BearingBlock):
     def find(self, items: NDArray, facts: NDArray) -> Bearings:
         estimator = self.estimator
         assert isinstance(estimator, NtkPrf)
-        # PRF Roots goes on with the old phases after a realignment, so from then on the roots are found here.
-        roots = items["roots"][:, : max(items["count"].max(), 1)]
-        angles_deg = estimator.angles_deg(roots) if estimator is self._as_loaded else None
-        sources = int(items["asked"][0]) or None
-        return estimator.estimate(
-            items["covariance"], facts["snapshots"], sources, facts["frequency_hz"], facts["fault"], angles_deg
-        )
+        asked, count = int(items["asked"][0]), items["count"].astype(np.int64)
+        if estimator is not self._as_loaded:  # PRF Roots goes on with the old phases after a realignment
+            return estimator.estimate(
+                items["covariance"], facts["snapshots"], asked or None, facts["frequency_hz"], facts["fault"]
+            )
+        angles_deg, sigma_deg, snr_db = items["fit"][:, :, : estimator.width(asked)].swapaxes(0, 1)
+        fitted = Bearings(angles_deg, sigma_deg, snr_db, count, items["status"].astype(np.uint8))
+        located = estimator.counted_angles_deg(items["roots"], count)
+        return estimator.judge(fitted, located, facts["frequency_hz"], facts["fault"])

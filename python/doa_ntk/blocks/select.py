@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..array import MAX_CHANNELS, check_channels
 from ..errors import InputError, number, whole
-from ..selection import Selector, band_spectrum, strongest_tone
+from ..selection import Selector, band_spectrum, compile_now, strongest_tone
 from .base import Message
 from .samples import SampleBlock, sample_ports
 from .tags import StretchReader
@@ -61,6 +61,7 @@ class ChannelSelect(SampleBlock):
         self._reader, self._spectrum_due = StretchReader(0, sample_rate_hz, frequency_hz), 0.0
         self.listen("command", self._command)
         self.offer("band")
+        compile_now()
 
     def _command(self, command: Message) -> None:
         if "select_hz" in command and command.get("number", self._number) == self._number:
@@ -82,8 +83,8 @@ class ChannelSelect(SampleBlock):
             if began or not self._begun:
                 self._selector.begin(self._reader.now(self)._replace(channel=self._number))
                 self._begun = True
-            chunk = self._selector.push(streams)
-            self.hold(chunk._replace(samples=np.array(chunk.samples)))  # the input's memory is about to be reused
+            # The whole band is held as it comes, and the input's memory is about to be reused.
+            self.hold(self._selector.push(streams if self._selector.width_hz else np.array(streams)))
             self.consume_each(len(streams[0]))
         return self.emit(outputs)
 

@@ -78,30 +78,37 @@ def run(args: Namespace) -> int:
 
 
 def _bearings(recording: Recording, estimator: Estimator, args: Namespace) -> Iterator[tuple[Any, ...]]:
-    """Facts, bearings and identities for each batch of each channel."""
-    from ..framing import Framer
+    """Facts, bearings and identities for each batch of each channel. The next batch is read on another core."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    import numpy as np
+
+    from ..framing import Framed, Framer
     from ..selection import Selector
     from ..tracking import Tracker
 
-    chains = [
-        (
-            Selector(*channel),
-            Framer(estimator.channels, args.snapshots, args.overlap, args.average, args.bursts),
-            Tracker(),
-        )
-        for channel in options.channels(args, recording.frequency_hz or args.frequency) or [(0, 0)]
-    ]
-    with options.progress(recording.name, recording.length, "S", unit_scale=True) as bar:
-        while chunk := recording.read():
-            for number, (selector, framer, tracker) in enumerate(chains):
+    selected = options.channels(args, recording.frequency_hz or args.frequency) or [(0, 0)]
+    selectors, trackers = [Selector(*channel) for channel in selected], [Tracker() for _ in selected]
+    framers = [Framer(estimator.channels, args.snapshots, args.overlap, args.average, args.bursts) for _ in selected]
+
+    def frames() -> Iterator[Framed]:
+        if chunk := recording.read():
+            band = np.ascontiguousarray(chunk.samples) if args.channel else chunk.samples
+            for number, (selector, framer) in enumerate(zip(selectors, framers, strict=True)):
                 if chunk.stretch:
                     selector.begin(chunk.stretch._replace(channel=number))
-                samples, stretch, _ = selector.push(chunk.samples)
+                samples, stretch, _ = selector.push(band)
                 if stretch:
                     framer.begin(stretch)
-                covariances, facts, _ = framer.push(samples)
+                yield framer.push(samples)
+            bar.update(band.shape[1])
+
+    with options.progress(recording.name, recording.length, "S", unit_scale=True) as bar, ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(list, frames())
+        while batches := coming.result():
+            coming = pool.submit(list, frames())
+            for (covariances, facts, _), tracker in zip(batches, trackers, strict=True):
                 found = estimator.estimate(
                     covariances, facts["snapshots"], args.sources, facts["frequency_hz"], facts["fault"]
                 )
                 yield facts, found, tracker.update(facts["time_s"], found) if args.track else None
-            bar.update(chunk.samples.shape[1])

@@ -1,9 +1,11 @@
 """How every kernel is compiled, and two scalar helpers that they share."""
 
+import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 from numba import njit
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -15,6 +17,23 @@ _OPTIONS: dict[str, Any] = {
     "no_cfunc_wrapper": True,
     "_nrt": False,
 }
+
+
+class _Notice(event.Listener):
+    """Says once that compiling has begun. Loading from the cache is no such event."""
+
+    said = False
+
+    def on_start(self, begun: Any) -> None:
+        if not self.said and begun.data["dispatcher"].py_func.__module__.startswith(__package__):
+            self.said = True
+            print("doa-ntk: compiling for this computer, once. That takes up to a minute.", file=sys.stderr, flush=True)
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())
 
 
 def kernel(function: Function) -> Function:

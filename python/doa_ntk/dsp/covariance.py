@@ -9,12 +9,11 @@ from numpy.typing import ArrayLike, NDArray
 from ..array import check_channels
 from ..errors import InputError, whole
 from .compiled import kernel
-from .products import add_products, samples_at
+from .products import CHUNK, add_products, addresses_of, samples_at
 
 MIN_SNAPSHOTS = 16
 MAX_SNAPSHOTS = 10**9
 MAX_HOPS = 1024  # frames that any one sample may enter, through overlap and averaging
-_CHUNK = 512  # samples summed in single precision at a time; they stay in the first-level cache
 CLIPPED_SHARE = 0.005  # of samples on a rail, above which a frame counts as clipped
 
 
@@ -42,7 +41,7 @@ class Accumulator:
         # A ring of sums, one for each hop: the M*M real numbers of a Hermitian matrix, then the clipped samples.
         self._sums = np.zeros((hops, self.channels**2 + 1))
         self._total = np.zeros(self.channels**2 + 1)
-        self._gathered = np.zeros((self.channels, _CHUNK), np.complex64)
+        self._gathered = np.zeros((self.channels, CHUNK), np.complex64)
         self._places = np.zeros(self.channels, np.uintp)
         self._seen = 0
         self.frames = 0  #: frames since the last restart; frame n starts ``n * hop`` samples after it
@@ -62,10 +61,9 @@ class Accumulator:
         if out is None:
             out = np.empty((samples // self.hop + 2, self.channels, self.channels), np.complex64)
         clipped = np.empty(len(out), np.bool_)
-        addresses = np.array([row.ctypes.data for row in rows], np.uintp)
         layout = (rows[0].strides[0] // 8, samples, self._seen, self.hop, self.window)
         memory = self._sums, self._total, self._gathered, self._places
-        consumed, made = _accumulate(addresses, *layout, *memory, out, clipped)
+        consumed, made = _accumulate(addresses_of(rows), *layout, *memory, out, clipped)
         self._seen += consumed
         self.frames += made
         return Frames(out[:made], clipped[:made], consumed)
@@ -79,9 +77,9 @@ def covariances(samples: ArrayLike, snapshots: int = 1000, overlap: int = 0, ave
     return Accumulator(len(samples), snapshots, overlap, average).push(samples).covariances
 
 
-def clipped(samples: NDArray) -> bool:
+def clipped(samples: Sequence[NDArray] | NDArray) -> bool:
     """Whether (M, T) samples, fresh from their converters, clip."""
-    return bool(Accumulator(*samples.shape).push(samples).clipped[0])
+    return bool(Accumulator(len(samples), len(samples[0])).push(samples).clipped[0])
 
 
 def compile_now() -> None:
@@ -118,7 +116,7 @@ def _accumulate(
         if offset == 0:
             for k in range(len(current)):
                 current[k] = 0.0
-        size = min(_CHUNK, samples - consumed, (frame_end if offset < frame_end else hop) - offset)
+        size = min(CHUNK, samples - consumed, (frame_end if offset < frame_end else hop) - offset)
         for m in range(channels):
             places[m] = addresses[m] + np.uintp(8 * stride * consumed)
             if stride > 1:

@@ -22,6 +22,7 @@ DRIFT = 2e-3  # share of an eigenvector that may stay unexplained at any SNR: 2.
 _MINOR = 10**-1.8  # an eigenvalue this far below the first, or under twice the noise, may be the receivers' own
 _MAX_ECHOES = 2  # sources beyond the rank
 _ECHO_CHANCE = 3e-3  # an echo is believed if chance would improve the fit as much this rarely
+_HOPELESS = 0.3  # share of an eigenvector that echoes placed one at a time leave only if it is no sum of a few
 _TIGHT, _LOOSE = 2.7, 4.5  # limits on the residual, in Gaussian sigmas
 _RIVAL_MARGIN = 10.0  # in log-likelihood
 _SWAP_CHANCE = 1e-3
@@ -143,7 +144,8 @@ def _place(table: Table, s: Scratch, frame: _Frame, rank: int, angles: NDArray, 
             cost = refine(table, s, signal, angles[: k + 1])
     # Adding one source at a time goes wrong when they are close or coherent, so then move them two at a time.
     trial = s.angles[2][:sources]
-    for first in range(sources - 1, 0, -1):
+    hopeless = needed < cost < math.inf and s.misfit[0] > _HOPELESS
+    for first in range(0 if hopeless else sources - 1, 0, -1):
         for second in range(first):
             if cost < math.inf and _surprise(table, s, frame, rank, angles, _TIGHT) < 1:
                 break

@@ -3,6 +3,7 @@
 Channels are read where they lie, three against three, so that each load feeds twelve multiplications.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,12 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from .compiled import step
+
+CHUNK = 512  # samples summed in single precision at a time; they stay in the first-level cache
+
+
+def addresses_of(rows: Sequence[NDArray] | NDArray) -> NDArray:
+    return np.array([row.ctypes.data for row in rows], np.uintp)
 
 
 @intrinsic
@@ -31,9 +38,9 @@ def add_products(places: NDArray, size: int, sums: NDArray) -> None:
     channels = len(places)
     loudest, most = 0, np.float32(0)
     for i in range(0, channels, 3):
-        rows = _three(places, i)
+        rows = three(places, i, 0)
         for j in range(0, i + 1, 3):
-            tile = _triangle(rows, size) if j == i else _square(rows, _three(places, j), size)
+            tile = _triangle(rows, size) if j == i else square(rows, three(places, j, 0), size)
             for m in range(i, min(i + 3, channels)):
                 for n in range(j, min(j + 3, m + 1)):
                     product = tile[3 * (m - i) + n - j]
@@ -46,10 +53,11 @@ def add_products(places: NDArray, size: int, sums: NDArray) -> None:
 
 
 @step
-def _three(places: NDArray, first: int) -> tuple[Any, Any, Any]:
-    """The last channel stands in for those past it."""
-    last = len(places) - 1
-    return samples_at(places[first]), samples_at(places[min(first + 1, last)]), samples_at(places[min(first + 2, last)])
+def three(places: NDArray, first: int, start: int) -> tuple[Any, Any, Any]:
+    """Three channels, from sample ``start`` on. The last channel stands in for those past it."""
+    last, skipped = len(places) - 1, np.uintp(8 * start)
+    second, third = places[min(first + 1, last)], places[min(first + 2, last)]
+    return samples_at(places[first] + skipped), samples_at(second + skipped), samples_at(third + skipped)
 
 
 @step
@@ -61,7 +69,8 @@ def _plus(total: Any, x: Any, y: Any) -> Any:
 
 
 @step
-def _square(rows: Any, columns: Any, size: int) -> tuple[Any, ...]:
+def square(rows: Any, columns: Any, size: int) -> tuple[Any, ...]:
+    """``sum(row * conj(column))`` for `three` rows and `three` columns, row by row."""
     ax = ay = az = bx = by = bz = cx = cy = cz = np.complex64(0)
     for t in range(size):
         a, b, c, x, y, z = rows[0][t], rows[1][t], rows[2][t], columns[0][t], columns[1][t], columns[2][t]
@@ -73,7 +82,7 @@ def _square(rows: Any, columns: Any, size: int) -> tuple[Any, ...]:
 
 @step
 def _triangle(rows: Any, size: int) -> tuple[Any, ...]:
-    """`_square` of three channels with themselves, on and below the diagonal."""
+    """`square` of three channels with themselves, on and below the diagonal."""
     aa = ba = bb = ca = cb = cc = zero = np.complex64(0)
     for t in range(size):
         a, b, c = rows[0][t], rows[1][t], rows[2][t]

@@ -56,7 +56,6 @@ class Estimator(ABC):
         sources: int | None = None,
         frequency_hz: ArrayLike = np.nan,
         faults: ArrayLike = 0,
-        angles_deg: NDArray | None = None,
     ) -> Bearings:
         """Bearings in each frame.
 
@@ -66,7 +65,6 @@ class Estimator(ABC):
             sources: how many bearings to give, the strongest first to be chosen; None counts them.
             frequency_hz: where each frame was received, if known.
             faults: a `Status` that the radio or the covariance stage has already given each frame, such as clipping.
-            angles_deg: (F, K) angles found elsewhere, the likeliest first, to judge in place of the method's.
         """
         frames = self._frames(covariances)
         asked = self.check_sources(sources)
@@ -83,20 +81,26 @@ class Estimator(ABC):
             starts |= set((np.flatnonzero(np.diff(np.nan_to_num(frequencies))) + 1).tolist())
         results = []
         for batch in map(slice, sorted(starts), [*sorted(starts)[1:], None]):
-            tuned = self.at(frequencies[batch][0]) if len(frames) and angles_deg is None else self
+            tuned = self.at(frequencies[batch][0]) if len(frames) else self
             subspaces = tuned.model.receivers.decompose(frames[batch], snapshots[batch])
             fitted = tuned.fit_frames(subspaces, asked)
-            located = None if angles_deg is None else angles_deg[batch]
-            if located is None and fitted.count.any():
-                located = tuned.locate(subspaces, fitted)
-            known = trust.known_faults(tuned.model, frequencies[batch], faults[batch])
-            results.append(trust.judge(tuned.model, fitted, located, known, self.max_sigma_deg))
+            located = tuned.locate(subspaces, fitted) if fitted.count.any() else None
+            results.append(tuned.judge(fitted, located, frequencies[batch], faults[batch]))
         return Bearings.concatenate(results)
 
     def fit_frames(self, subspaces: Subspaces, asked: int) -> Bearings:
         """The maximum-likelihood fit of the model, which every method is judged against."""
-        limit = max(asked, min(self.channels - 1, MAX_COUNTED))
+        limit = max(asked, self.width(0))
         return trust.tidy(self.model, explain(self.model.table, subspaces, limit, asked), asked)
+
+    def judge(self, fitted: Bearings, angles_deg: NDArray | None, frequency_hz: NDArray, faults: NDArray) -> Bearings:
+        """The result for what `locate` has found."""
+        known = trust.known_faults(self.model, frequency_hz, faults)
+        return trust.judge(self.model, fitted, angles_deg, known, self.max_sigma_deg)
+
+    def width(self, asked: int) -> int:
+        """Columns in a result."""
+        return asked or min(self.channels - 1, MAX_COUNTED)
 
     def check_sources(self, sources: int | None) -> int:
         """The number of sources asked for, or 0 to count them."""

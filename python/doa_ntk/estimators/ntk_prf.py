@@ -64,9 +64,13 @@ class NtkPrf(Estimator):
             angles[steep] = self.regress(roots[steep])
         return angles
 
+    def counted_angles_deg(self, roots: NDArray, count: NDArray) -> NDArray:
+        """Line 10: the angles of each frame's first ``count`` roots."""
+        most = max(count.max(), 1)
+        return self.angles_deg(np.where(np.arange(most) < count[:, None], roots[:, :most], np.nan))
+
     def locate(self, subspaces: Subspaces, fitted: Bearings) -> NDArray:
-        # Lines 6 and 10.
-        return self.angles_deg(self.line.roots(subspaces, fitted.count)[:, : fitted.count.max()])
+        return self.counted_angles_deg(self.line.roots(subspaces, fitted.count), fitted.count)  # line 6
 
 
 def _cell(axis: NDArray, values: NDArray) -> tuple[NDArray, NDArray]:

@@ -12,6 +12,7 @@ from ..learning.model import ArrayModel
 _MAX_DISAGREEMENT_DEG = 2.0  # between a method and the maximum-likelihood fit
 _NO_IDEA_DEG = 90.0
 
+_SECTOR_MATTERS = np.isin(np.arange(len(Status)), [Status.OK, Status.AMBIGUOUS])
 _NOTHING_THERE = np.isin(np.arange(len(Status)), [Status.NO_SIGNAL, *BAD_SAMPLES])
 
 
@@ -35,7 +36,7 @@ def tidy(model: ArrayModel, found: Explanation, asked: int) -> Bearings:
     outside = ~model.coverage.swept(columns[0]) & ~np.isnan(columns[0])
     if model.coverage.two_sided:
         outside &= ~model.coverage.swept(2 * model.table.mirror_deg - columns[0])
-    status[outside.any(1) & np.isin(status, [Status.OK, Status.AMBIGUOUS])] = Status.OUTSIDE_SECTOR
+    status[outside.any(1) & _SECTOR_MATTERS[status]] = Status.OUTSIDE_SECTOR
     columns[0] = model.coverage.present(columns[0])
     if used > 1:
         columns = np.take_along_axis(columns, np.argsort(columns[0], 1)[None], 2)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..angles import unit_vectors
-from ..array import ideal_response
+from ..array import ideal_response, line_axis_deg
 
 _MAX_POINTS = 48
 _CLEARLY_BETTER = 0.7  # a stranger arrangement must leave no more than this share of the misfit
@@ -28,8 +28,11 @@ class Layout(NamedTuple):
         return self.gains * ideal_response(self.positions_wl, angles_deg)
 
 
-def learn_layout(drawn_wl: NDArray, angles_deg: NDArray, vectors: NDArray) -> Layout:
-    """Arrange the ``drawn_wl`` positions to fit the unit ``vectors`` (N, M) measured at ascending ``angles_deg``."""
+def learn_layout(drawn_wl: NDArray, angles_deg: NDArray, vectors: NDArray, axis_deg: float | None = None) -> Layout:
+    """Arrange the ``drawn_wl`` positions to fit the unit ``vectors`` (N, M) measured at ascending ``angles_deg``.
+
+    A line is then turned on to ``axis_deg``, if that is given.
+    """
     stride = -(-len(vectors) // _MAX_POINTS)
     levelled = vectors[::stride] / np.sqrt(np.mean(abs(vectors) ** 2, 0))
     levelled /= np.linalg.norm(levelled, axis=1, keepdims=True)
@@ -55,6 +58,8 @@ def learn_layout(drawn_wl: NDArray, angles_deg: NDArray, vectors: NDArray) -> La
             pass
         moved = abs(turned - best).max(2) > 1e-9
         misplaced = tuple(np.flatnonzero(moved[moved.sum(1).argmin()]).tolist())
+    if axis_deg is not None:
+        best = _arrangements(best, np.array([(axis_deg - (line_axis_deg(best) or 0) + 90) % 180 - 90]))[0]
     gains = np.linalg.eigh(_agreement(best, angles_deg, vectors))[1][:, -1]
     return Layout(best, gains * np.sqrt(len(gains)), misplaced)
 

@@ -23,7 +23,7 @@ from .layout import Layout
 from .prior import KernelFn
 from .receivers import Receivers, learn_receivers
 from .regression import Points
-from .response import Errors, Response
+from .response import Errors, learn_response
 
 log = logging.getLogger(__name__)
 
@@ -91,7 +91,7 @@ class ArrayModel:
             raise InputError("no point of the calibration holds a signal: was the transmitter on, and in the band?")
         points = Points(wrap(sweep.angles_deg, 0), found.vectors[:, 0], principal_variance(found), np.ones(len(sweep)))
         with one_thread():
-            response = Response(sweep.array.in_wavelengths(frequency_hz), points.take(heard), kernel_fn)
+            response = learn_response(sweep.array.in_wavelengths(frequency_hz), points.take(heard), kernel_fn)
             used = np.flatnonzero(heard)[response.kept]
             coverage = Coverage.of(sweep.angles_deg[used], line_axis_deg(response.layout.positions_wl))
             table = _tabulate(response.layout, coverage, response.mean, response.errors, sweep.alignment_error)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..angles import wrap
+from ..array import line_axis_deg
 from .layout import Layout, learn_layout
 from .prior import KernelFn, Prior
 from .regression import Points, Prediction, Regression, first_guess
@@ -18,6 +19,7 @@ _MAX_OUTLIER_SHARE = 0.3
 _HARMLESS = 1e-3  # a point that leaves less than this share of its power unexplained is never an outlier
 _OUTLIER_SIGMAS = 6.0  # along the response's curve
 _OUTLIER_RATIO = 10.0  # of the expected power across it
+_NARROW_SECTOR_DEG, _AXIS_POINTS = 135.0, 12
 _NEARBY_DEG = 20.0
 _ROOM_SHARE = 0.12  # of what looks like scatter in the labels may be the room, which bends live bearings too
 
@@ -36,14 +38,17 @@ class Response:
         layout: the ideal array that fits best.
         kept: (N,) false for the outliers.
         held_out_deg: (N,) each point's bearing error when the regression has not seen it, to first order.
+        misfit: the share of a typical held-out point that is not predicted.
     """
 
-    def __init__(self, drawn_wl: NDArray, points: Points, kernel_fn: KernelFn | None = None) -> None:
+    def __init__(
+        self, drawn_wl: NDArray, points: Points, kernel_fn: KernelFn | None, axis_deg: float | None = None
+    ) -> None:
         self._points = points
-        self.layout = learn_layout(drawn_wl, points.angles_deg, points.vectors)
+        self.layout = learn_layout(drawn_wl, points.angles_deg, points.vectors, axis_deg)
         self.kept = _plausible(self.layout, points)
         if not self.kept.all():
-            self.layout = learn_layout(drawn_wl, points.angles_deg[self.kept], points.vectors[self.kept])
+            self.layout = learn_layout(drawn_wl, points.angles_deg[self.kept], points.vectors[self.kept], axis_deg)
         self._prior = Prior(self.layout.positions_wl, kernel_fn)
         self._variances = first_guess(self._prior)
         self._regression: Regression | None = None
@@ -55,6 +60,7 @@ class Response:
             if np.array_equal(kept, self.kept) or not remaining:
                 break
             self.kept = kept
+        self.misfit = float(np.median(found.tangent + found.normal * (len(drawn_wl) - 1.5)))
         self._surprises = Errors(*(a[self.kept] / b[self.kept] for a, b in zip(found, expected, strict=True)))
 
     def mean(self, angles_deg: NDArray) -> NDArray:
@@ -112,7 +118,11 @@ class Response:
         residual = points.vectors * np.exp(-1j * np.angle(overlap))[:, None] - mean * abs(overlap)[:, None]
         steepness = np.linalg.norm(slopes, axis=1) + 1e-12
         along = _dot(slopes, residual).real / steepness
-        self.held_out_deg = along / steepness
+        # On a line's axis the slope vanishes, and then the response's bend limits the error.
+        either_side = np.split(self.mean(np.r_[points.angles_deg - 1, points.angles_deg + 1, points.angles_deg]), 3)
+        bend = np.linalg.norm(either_side[0] + either_side[1] - 2 * either_side[2], axis=1) + 1e-12
+        most_deg = np.minimum(np.sqrt(2 * np.linalg.norm(residual, axis=1) / bend), 180)
+        self.held_out_deg = np.clip(along / steepness, -most_deg, most_deg)
         found = Errors(along**2, (_dot(residual, residual).real - along**2) / (channels - 1.5))
         return found, self._expected(Prediction(mean, covariance), slopes, points.noise + 1e-9, 1.0)
 
@@ -150,6 +160,29 @@ class Response:
         kept[inside[score[inside] < worst]] = True
         kept[np.argsort(score)[: int(np.ceil((1 - _MAX_OUTLIER_SHARE) * len(kept)))]] = True
         return kept
+
+
+def learn_response(drawn_wl: NDArray, points: Points, kernel_fn: KernelFn | None) -> Response:
+    """The `Response`, with a line's axis chosen by held-out error where the ideal array leaves it in doubt.
+
+    Over a narrow sector, coupling can look like a line that is turned a little, and can hide one that is.
+    """
+    response = Response(drawn_wl, points, kernel_fn)
+    axis_deg = line_axis_deg(response.layout.positions_wl)
+    widest_gap_deg = np.diff(points.angles_deg, append=points.angles_deg[0] + 360).max()
+    if axis_deg is None or widest_gap_deg < 360 - _NARROW_SECTOR_DEG or len(points.angles_deg) < 5:
+        return response
+    plain_deg = axis_deg - (axis_deg - (line_axis_deg(drawn_wl) or 0) + 45) % 90 + 45  # whole quarter turns
+    if abs(axis_deg - plain_deg) < 0.1 and np.median(abs(response.held_out_deg)) < 0.5:
+        return response
+    few = _thinned(points.take(response.kept), _AXIS_POINTS)
+    axes_deg = np.r_[axis_deg, plain_deg, axis_deg + np.arange(-18, 19, 4)]
+    sides = np.sin(np.radians(few.angles_deg - axes_deg[:, None]))
+    # A sweep that seemed to cross the axis would have its bearings mirrored.
+    allowed = (sides.min(1) > -0.01) | (sides.max(1) < 0.01) | (axes_deg == axis_deg)
+    misfits = np.array([Response(drawn_wl, few, kernel_fn, each).misfit for each in axes_deg[allowed]])
+    best = (misfits * np.r_[1, 0.5, np.full(len(axes_deg) - 2, 4)][allowed]).argmin()  # the odd ones must earn it
+    return Response(drawn_wl, points, kernel_fn, axes_deg[allowed][best]) if best else response
 
 
 def _dot(a: NDArray, b: NDArray) -> NDArray:

@@ -15,7 +15,9 @@ def chart(series: Mapping[str, tuple[NDArray, NDArray]], title: str) -> str:
     """Each series is angles and values."""
     angles, values = (np.concatenate(parts) for parts in zip(*series.values(), strict=True))
     low, high = min(values.min(initial=0), 0), max(values.max(initial=0), 1e-3)
-    step = next(step for step in np.outer(10.0 ** np.arange(-4, 4), [1, 2, 5]).flat if high - low <= 6 * step)
+    step = next(
+        step for step in 10 ** np.floor(np.log10((high - low) / 6)) * np.array([1, 2, 5, 10]) if high - low <= 6 * step
+    )
     levels = np.arange(np.floor(low / step), np.ceil(high / step) + 0.5) * step
     first, last = 30 * np.floor(angles.min() / 30), 30 * np.ceil(angles.max() / 30 + 1e-9 * (np.ptp(angles) == 0))
 

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from ..alignment import reference
 from ..alignment.aligner import Aligner, Piece
-from ..alignment.correction import remove_dc
+from ..alignment.correction import compile_now, remove_dc
 from ..array import check_channels
-from ..dsp.covariance import clipped, compile_now
+from ..dsp.covariance import clipped
 from ..dsp.status import Status
 from ..errors import InputError, number
 from ..framing import Stretch

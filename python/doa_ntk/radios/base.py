@@ -95,9 +95,9 @@ class Pacer:
         time.sleep(max(self._due - now, 0))
 
 
-def chunk_size(sample_rate_hz: float, paced: bool) -> int:
-    """Samples to make or read at a time: 10 ms of them in real time, else enough to be efficient."""
-    return min(max(int(sample_rate_hz / 100), 1), 2**17) if paced else 2**15
+def paced_size(sample_rate_hz: float) -> int:
+    """Samples to make or read at a time in real time: 10 ms of them."""
+    return min(max(int(sample_rate_hz / 100), 1), 2**17)
 
 
 def host_and_port(address: str, port: int, what: str, lowest: int = 1) -> tuple[tuple[str, int], str]:

@@ -8,6 +8,7 @@ import time
 import numpy as np
 from numpy.typing import NDArray
 
+from ..dsp.covariance import compile_now
 from ..dsp.status import Status
 from ..errors import InputError
 from ..framing import Stretch
@@ -29,6 +30,7 @@ class KrakenV1(Kraken):
 
     def __init__(self, address: str, request: Request) -> None:
         super().__init__("kraken", address, request, 5000)
+        compile_now()
 
     def stream(self) -> None:
         with self.connect() as data:

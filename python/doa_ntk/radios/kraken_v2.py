@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..alignment.correction import remove_dc
+from ..alignment.correction import compile_now, remove_dc
 from ..dsp.covariance import CLIPPED_SHARE
 from ..dsp.status import Status
 from ..errors import InputError
@@ -29,6 +29,7 @@ class KrakenV2(Kraken):
     def __init__(self, address: str, request: Request) -> None:
         super().__init__("kraken2", address, request, 8091, ["wideband"])
         self.latency_s = 0.2  # in the sockets, as there is no time stamp
+        compile_now()
 
     def stream(self) -> None:
         with self.connect() as data:

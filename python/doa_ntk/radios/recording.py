@@ -11,7 +11,9 @@ from ..dsp.status import Status
 from ..errors import InputError, number, whole
 from ..framing import Stretch
 from ..recordings.readers import open_samples
-from .base import Chunk, Pacer, Radio, Request, chunk_size
+from .base import Chunk, Pacer, Radio, Request, paced_size
+
+_READ_SAMPLES = 2**20  # of all channels
 
 
 class Recording(Radio):
@@ -67,7 +69,7 @@ class Recording(Radio):
         if start >= self.length:
             return None
         end = self._ends[bisect_right(self._ends, start)]
-        size = min(chunk_size(self.sample_rate_hz, self._pacer is not None), end - start)
+        size = min(paced_size(self.sample_rate_hz) if self._pacer else _READ_SAMPLES // self.channels, end - start)
         samples = self._samples.read(start, size)
         self._position += size
         if self._pacer:

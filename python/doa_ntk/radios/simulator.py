@@ -10,7 +10,7 @@ from ..errors import whole
 from ..framing import Stretch
 from ..simulation.fullwave import PAPER_FREQUENCY_HZ, FullWaveArray
 from ..simulation.scene import Scene, Transmitter, parse_transmitters, receiver_gains
-from .base import Chunk, Pacer, Radio, Request, chunk_size, query_options
+from .base import Chunk, Pacer, Radio, Request, paced_size, query_options
 
 SAMPLE_RATE_HZ = 200e3
 _OPTIONS = {"source": "", "tolerance": "0", "scatterers": "0", "receivers": "0", "seed": "0", "boot": "0"}
@@ -51,7 +51,7 @@ class Simulator(Radio):
             time_s, frequency_hz = self.start_s + scene.time_s, scene.antennas.frequency_hz
             stretch = Stretch(time_s, self.sample_rate_hz, frequency_hz, settings=self._settings)
             self._broken = False
-        size = chunk_size(self.sample_rate_hz, self._pacer is not None)
+        size = paced_size(self.sample_rate_hz) if self._pacer else 2**15
         samples = scene.samples(size)
         if self._pacer:
             self._pacer.wait(size / self.sample_rate_hz)

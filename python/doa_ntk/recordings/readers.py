@@ -112,7 +112,18 @@ def _sigmf(path: Path) -> Samples:
     ]
 
     def read(start: int, count: int) -> NDArray:
-        return file.read_samples(start, count).reshape(count, channels).T
+        if file.data_file is None:  # a compressed archive, which is in memory
+            return file.read_samples(start, count).reshape(count, channels).T
+        # read_samples converts through a structured type, which takes ten times as long as the read.
+        kind = sigmf.sigmffile.dtype_info(field("core:datatype"))
+        stored, bits = kind["component_dtype"], 8 * kind["component_size"]
+        first = file.data_offset + start * channels * kind["sample_size"]
+        parts = np.fromfile(file.data_file, stored, 2 * count * channels, offset=first).astype(np.float32, copy=False)
+        if kind["is_unsigned"]:
+            parts -= 2 ** (bits - 1)
+        if kind["is_fixedpoint"]:
+            parts *= 2.0 ** (1 - bits)
+        return parts.view(np.complex64).reshape(count, channels).T
 
     return Samples(channels, int(file.sample_count), read, field("core:sample_rate"), captures)
 
