@@ -15,11 +15,12 @@ from gnuradio import gr
 from doa_ntk import blocks
 from doa_ntk.blas import one_thread
 from doa_ntk.outputs.table import Table
+from doa_ntk.simulation.trials import Trials
 from timing import rig, samples, seconds, throughput
 
 CHANNELS, ANGLES_DEG = 6, (70, 115, 35)
 CASES = ((128, 1), (1000, 1), (16384, 1), (1000, 2), (1000, 3))  # snapshots, sources
-trials = rig(CHANNELS)
+trials = Trials(rig(CHANNELS).antennas)  # equal receivers: the C++ modules need them aligned
 calibration = trials.calibration(np.arange(0, 181, 5.0))
 
 

@@ -82,24 +82,25 @@ class Framer:
         stretch, accumulator = self.stretch, self.accumulator
         if self._in_bursts:
             covariances, clipped, consumed, starts, sizes = self._push_bursts(streams, out)
-            fresh: NDArray | int = sizes
         else:
             first = accumulator.frames
             covariances, clipped, consumed = accumulator.push(streams, out)
-            starts = np.arange(first, accumulator.frames) * accumulator.hop
-            sizes, fresh = np.array(accumulator.window), accumulator.hop
+            starts = np.arange(first * accumulator.hop, accumulator.frames * accumulator.hop, accumulator.hop)
         slip = self._slips.description if self._slips.feed(streams, consumed) else ""
         if slip and slip != self.slip and stretch.fault != Status.SLIP:  # a radio that has seen it has said so
             log.warning("sample slip: %s", slip)
         self.slip = slip
+        # What these frames share. Without a sample rate, the time of arrival is all there is.
+        window, hop = accumulator.window * stretch.bandwidth, accumulator.hop * stretch.bandwidth
+        fault = stretch.fault or (Status.SLIP if slip else Status.OK)
         facts = np.empty(len(covariances), FACTS)
-        # Without a sample rate, the time of arrival is all there is.
-        facts["time_s"] = (
-            time.time() if math.isnan(stretch.sample_rate_hz) else stretch.time_s + starts / stretch.sample_rate_hz
-        )
-        facts["snapshots"], facts["fresh"] = sizes * stretch.bandwidth, fresh * stretch.bandwidth
-        facts["fault"] = stretch.fault or (slip and Status.SLIP.value) or clipped * Status.CLIPPING.value
-        facts["frequency_hz"], facts["mark"], facts["channel"] = stretch.frequency_hz, stretch.mark, stretch.channel
+        facts[:] = time.time(), window, hop, stretch.frequency_hz, fault, stretch.mark, stretch.channel
+        if not math.isnan(stretch.sample_rate_hz):
+            facts["time_s"] = stretch.time_s + starts / stretch.sample_rate_hz
+        if self._in_bursts:
+            facts["snapshots"] = facts["fresh"] = sizes * stretch.bandwidth
+        if not fault:
+            facts["fault"][clipped] = Status.CLIPPING
         return Framed(covariances, facts, consumed)
 
     def _push_bursts(

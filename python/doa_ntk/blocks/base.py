@@ -23,6 +23,7 @@ Message = dict[str, Any]
 # Large buffers give large batches, which is where the speed comes from. These counts fill whole pages at any item size,
 # so GNU Radio has nothing to warn of.
 BUFFER_SAMPLES, BUFFER_FRAMES = 2**18, 2**11
+_STREAM_METHODS = ("nitems_read", "nitems_written", "get_tags_in_window", "add_item_tag", "consume_each")
 _LEAST_PERIOD_S = 0.008
 _nested: set["Block"] = set()  # blocks whose flowgraph is out of sight
 
@@ -42,6 +43,9 @@ class Block(gr.basic_block):
         self._flowgraph: Callable[[], Any] = lambda: None
         self._pinned: tuple[int, int] | None = None
         self._ports: dict[str, Any] = {}
+        # gr.basic_block would find each of these by a slow search, in every call.
+        for method in _STREAM_METHODS:
+            setattr(self, method, getattr(self.gateway, method))
         self._item_types = list(self.in_sig()), list(self.out_sig())
         for port, _ in enumerate(self.out_sig()):
             self.set_min_output_buffer(port, buffer_items)

@@ -54,9 +54,8 @@ class Covariance(Block):
         self._framer.begin(self._reader.stretch)
 
     def forecast(self, outputs: int, inputs: int) -> list[int]:
-        return [
-            0 if self._framer.waiting else 1
-        ] * inputs  # partial frames are kept here, so a frame may be longer than any buffer
+        """Partial frames are kept here, so a frame may be longer than any buffer."""
+        return [0 if self._framer.waiting else 1] * inputs
 
     def process(self, inputs: Sequence[NDArray], outputs: Sequence[NDArray]) -> int:
         framer = self._framer

@@ -14,10 +14,12 @@ from numpy.typing import NDArray
 from ..array import check_frequency
 from ..errors import number
 from ..framing import FACTS, NO_MARK, Stretch
+from .base import BUFFER_SAMPLES
 
 RX_TIME, RX_RATE, RX_FREQ, RADIO, FRAME = map(pmt.intern, ("rx_time", "rx_rate", "rx_freq", "doa_radio", "doa_frame"))
 _RADIO_KEYS = ("mark", "settings", "bandwidth", "channel")
 _FREQUENCY = (FACTS.names or ()).index("frequency_hz")
+_MOST_SAMPLES = BUFFER_SAMPLES // 2  # in a call, so that the source can fill the other half meanwhile
 _TIME_SLACK_S = 1e-6  # Unix time in a float is this coarse
 
 
@@ -76,7 +78,7 @@ class StretchReader:
 
     def take(self, block: Any, inputs: Sequence[NDArray], interleaved: bool) -> tuple[Any, bool]:
         """`advance`, giving the samples themselves, a row a channel. The caller consumes them."""
-        size, began = self.advance(block, min(len(stream) for stream in inputs))
+        size, began = self.advance(block, min(_MOST_SAMPLES, *map(len, inputs)))
         return inputs[0][:size].T if interleaved else [stream[:size] for stream in inputs], began
 
     def now(self, block: Any) -> Stretch:
@@ -87,10 +89,11 @@ class StretchReader:
 
 def write_facts(block: Any, facts: NDArray, period_s: float, settings: str, slip: str) -> None:
     """Tag the frames that ``block`` is about to produce, which are all of one stretch."""
-    changes = (np.diff(facts["fault"]) != 0) | (np.diff(facts["snapshots"]) != 0)
-    if not period_s:  # bursts
-        changes |= np.diff(facts["time_s"]) != 0
-    for index in (0, *(np.flatnonzero(changes) + 1).tolist()):
+    faults, times_s = facts["fault"], facts["time_s"]
+    changes = faults[1:] != faults[:-1]
+    if not period_s:  # bursts, each with its own time and length
+        changes |= times_s[1:] != times_s[:-1]
+    for index in (0, *(before + 1 for before in changes.nonzero()[0].tolist())):
         numbers = [*facts[index].item(), period_s]
         values = pmt.init_f64vector(len(numbers), numbers)
         block.add_item_tag(

@@ -55,8 +55,8 @@ class Accumulator:
         if len(streams) != self.channels:
             raise InputError(f"expected samples from {self.channels} channels, not {len(streams)}")
         rows = [np.asarray(stream, np.complex64) for stream in streams]
-        samples = min(len(row) for row in rows)
-        if any(row.strides != rows[0].strides or row.strides[0] <= 0 or row.strides[0] % 8 for row in rows):
+        samples, (stride, *others) = min(map(len, rows)), {row.strides[0] for row in rows}
+        if others or stride <= 0 or stride % 8:
             rows = [np.ascontiguousarray(row) for row in rows]
         if out is None:
             out = np.empty((samples // self.hop + 2, self.channels, self.channels), np.complex64)
