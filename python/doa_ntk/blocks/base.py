@@ -137,12 +137,22 @@ class Block(gr.basic_block):
 
     def send(self, port: str, message: Mapping[str, Any]) -> None:
         """Publish a dictionary. Arrays go as flat uniform vectors."""
-        plain = {key: value.ravel() if isinstance(value, np.ndarray) else value for key, value in message.items()}
-        self.message_port_pub(self._ports[port], pmt.to_pmt(plain))
+        entries = pmt.make_dict()
+        for key, value in message.items():
+            entries = pmt.dict_add(entries, pmt.intern(key), _as_pmt(value))
+        self.message_port_pub(self._ports[port], entries)
 
 
 def _items(buffer: Any, item: np.dtype, count: int) -> NDArray:
     return np.frombuffer(_Memory.from_address(_address(buffer, None)), item, count)
+
+
+def _as_pmt(value: Any) -> Any:
+    if not isinstance(value, np.ndarray):
+        return pmt.to_pmt(value)
+    # to_pmt would convert each element in Python. pmt names a complex type by the size of one part.
+    kind, bits = value.dtype.kind, 8 * value.real.itemsize
+    return getattr(pmt, f"init_{kind.replace('i', 's')}{bits}vector")(value.size, value.ravel().tolist())
 
 
 def _as_dict(message: Any) -> Message:
