@@ -12,6 +12,7 @@ from gnuradio import gr
 
 import doa_ntk
 from doa_ntk import blocks
+from doa_ntk.alignment import reference
 from doa_ntk.blocks.base import Block
 from doa_ntk.flowgraphs import connect_samples
 from doa_ntk.outputs.table import Table
@@ -20,13 +21,17 @@ from timing import run
 CALIBRATION, SECONDS, BURST_S = doa_ntk.example_calibration(), 5, 0.003
 
 
-def latencies_ms(recording, snapshots=1000, prf=False, bursts=False, width_hz=0):
+def latencies_ms(recording, snapshots=1000, prf=False, bursts=False, width_hz=0, aligned=False):
     source, deliveries, arrivals = blocks.CoherentSource(str(recording)), [], []
     read, rate_hz = source.radio.read, source.radio.sample_rate_hz
+    code = 0.1 * reference.code(reference.period(rate_hz))
 
     def timed_read():
         if chunk := read():
-            deliveries.append((chunk.samples.shape[1] / rate_hz, time.monotonic()))
+            size = chunk.samples.shape[1]
+            if aligned:
+                chunk.samples[:] += reference.looped(code, source.nitems_written(0), size)
+            deliveries.append((size / rate_hz, time.monotonic()))
         return chunk
 
     def receive(message):
@@ -35,13 +40,14 @@ def latencies_ms(recording, snapshots=1000, prf=False, bursts=False, width_hz=0)
 
     source.radio.read, inbox = timed_read, Block("Inbox")
     inbox.listen("bearings", receive)
-    select, covariance = blocks.ChannelSelect(6, 2e4, width_hz), blocks.Covariance(6, snapshots, bursts=bursts)
+    first = blocks.Align(6) if aligned else blocks.ChannelSelect(6, 2e4, width_hz) if width_hz else None
+    covariance = blocks.Covariance(6, snapshots, bursts=bursts)
     chain = (
         [blocks.PrfRoots(CALIBRATION), blocks.NtkRegressionSink(CALIBRATION)]
         if prf
         else [blocks.Estimator(CALIBRATION)]
     )
-    flowgraph = connect_samples(gr.top_block(), 6, source, select if width_hz else None, covariance)
+    flowgraph = connect_samples(gr.top_block(), 6, source, first, covariance)
     flowgraph.connect(covariance, *chain)
     flowgraph.msg_connect(chain[-1], "bearings", inbox, "bearings")
     flowgraph.run()
@@ -56,6 +62,7 @@ def main():
         "16384 snapshots": {"snapshots": 16384},
         "the PRF chain": {"prf": True},
         "a 5 kHz channel": {"snapshots": 128, "width_hz": 5e3},
+        "after Align, on a code": {"aligned": True},
         "bursts": {"bursts": True},
         "bursts in a 25 kHz channel": {"bursts": True, "width_hz": 25e3},
     }

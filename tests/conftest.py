@@ -7,15 +7,21 @@ from hypothesis import settings
 
 from support import ARRAYS, Rig, free_port, until
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
-settings.load_profile("seeded")
-
 for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"):  # no test opens a window on the user's screen
     os.environ.pop(name, None)
 
 
 def pytest_addoption(parser):
     parser.addoption("--faults", type=int, default=0, help="seeded faults in test_faults.py; by default a quick subset")
+    parser.addoption("--examples", type=int, default=0, help="for each property test, with a new seed; by default 40")
+
+
+def pytest_configure(config):
+    examples = config.getoption("examples")
+    settings.register_profile(
+        "ours", derandomize=not examples, max_examples=examples or 40, deadline=None, database=None
+    )
+    settings.load_profile("ours")
 
 
 @pytest.fixture(params=ARRAYS)

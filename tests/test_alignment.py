@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from doa_ntk import blocks
 from doa_ntk.alignment import measure
-from doa_ntk.alignment.correction import HOP, REACH, Correction
-from doa_ntk.alignment.reference import code
+from doa_ntk.alignment.aligner import Aligner
+from doa_ntk.alignment.correction import REACH, Correction
+from doa_ntk.alignment.reference import Reference, code, looped, period
 from doa_ntk.alignment.slips import SlipMonitor
 from doa_ntk.simulation.scene import Transmitter
 from rehearsal import RIGS, Listener, UnalignedSource, calibration_of
@@ -38,8 +39,9 @@ def test_delays_and_phases_are_measured_and_removed(seed):
     found = measure.fit(measure.spectra(received + 0.1 * noise(rng, 3, 16384), wave[:16384]), measure.inside(None))
     assert found.delays == pytest.approx(delays, abs=0.01)
     assert found.gains == pytest.approx(gains, rel=0.01)
-    aligned = Correction(found, None).apply(received[:, : 2 * HOP + 2 * REACH])
-    assert abs(aligned / abs(gains).mean() - wave[REACH : REACH + 2 * HOP]).max() < 0.05
+    for correction in (Correction(found, None, rate_hz) for rate_hz in (1e4, 1e6)):
+        aligned = correction.apply(received[:, : 2 * correction.hop + 2 * REACH])
+        assert abs(aligned / abs(gains).mean() - wave[REACH : REACH + 2 * correction.hop]).max() < 0.05
 
 
 def slips(samples):
@@ -151,3 +153,14 @@ def test_the_align_block_after_another_source(tmp_path):
     found = type(batches[0]).concatenate(batches)
     assert found.trusted.mean() > 0.99
     assert abs(found.strongest(1) - 70).max() < 1.5
+
+
+def test_a_routine_check_of_an_always_on_code_holds_no_sample_back():
+    rate_hz, piece, gains = 1e5, 1000, np.array([[1], [0.7j]])
+    aligner, sent, end = Aligner(2, rate_hz, Reference("code")), code(period(rate_hz)), None
+    for start in range(0, 300_000, piece):
+        for samples, position, fault, _ in aligner.push(gains * looped(sent, start, piece)):
+            assert (end in (None, position), fault) == (True, 0)
+            end = position + samples.shape[1]
+        assert end is None or start + piece - end < 0.015 * rate_hz
+    assert end > 298_000

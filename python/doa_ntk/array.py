@@ -41,8 +41,8 @@ class Array:
         if positions.ndim != 2 or positions.shape[1] != 2:
             raise InputError(f"element positions must have shape (M, 2), not {positions.shape}")
         check_channels(len(positions))
-        if not np.isfinite(positions).all():
-            raise InputError("element positions contain NaN or infinity")
+        if not (abs(positions) < 1e9).all():
+            raise InputError("element positions contain NaN, infinity or something as large")
         self.positions_m = positions
         positions.flags.writeable = False
         same = np.argwhere(np.triu(self.distances_m == 0, 1))

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from .array import Array, check_frequency
 from .errors import InputError, number
-from .files import PathLike, replacing
+from .files import PathLike, expanded, replacing
 
 FORMAT = "gr-doa_ntk calibration"
 VERSION = 1
@@ -62,13 +62,13 @@ class Calibration:
         self.snapshots = _per_point("snapshots", snapshots, points, float)
         self.times_s = _per_point("times_s", times_s, points, float)
         self.radio_settings = _per_point("radio_settings", radio_settings, points, str)
-        self.alignment_error = number("alignment_error", alignment_error, 0)
+        self.alignment_error = number("alignment_error", alignment_error, 0, 1)
         self.turning, self.verification = check_turning(turning), np.array(verification, float).reshape(-1, 3)
-        if not np.isfinite(self.verification).all():
-            raise InputError("the verification contains NaN or infinity")
+        if not ((self.verification >= [-720, -180, 0]) & (self.verification <= [720, 180, 1])).all():
+            raise InputError("each row of the verification must be an angle, an error in degrees and a share")
         for extreme in (np.min, np.max):
             number("each calibration angle", extreme(self.angles_deg), -720, 720)
-            number("snapshots", extreme(self.snapshots), 1)
+            number("snapshots", extreme(self.snapshots), 1, 1e15)
             self.array.in_wavelengths(check_frequency(extreme(self.frequency_hz)))
         self.covariances = self._checked(np.array(covariances, dtype=complex))
 
@@ -89,6 +89,7 @@ class Calibration:
         refuse(~np.isfinite(covariances).all((1, 2)), "has NaN or infinite samples")
         size = abs(covariances).max((1, 2))
         refuse(size == 0, "has all-zero samples")
+        refuse((size < 1e-60) | (size > 1e60), "has a power that no receiver gives")
         skew = abs(covariances - covariances.conj().swapaxes(1, 2)).max((1, 2))
         negative = (np.einsum("nmm->nm", covariances).real < 0).any(1)
         refuse((skew > 1e-3 * size) | negative, "is not a covariance: it must be Hermitian, with a positive diagonal")
@@ -159,10 +160,13 @@ class Calibration:
         """Read a file. A Calibration passes through."""
         if isinstance(path, Calibration):
             return path
-        stored = _read(Path(path).expanduser())
+        stored = _read(expanded(path))
         if str(stored.get("format")) != FORMAT:
             raise InputError(f"{path} is not a calibration: it is an archive from another program")
         try:
+            for name in stored.keys() - {"covariances"}:
+                if np.iscomplexobj(stored[name]):
+                    raise InputError(f"its {name} is complex")
             if number("its version", stored["version"], 1) > VERSION:
                 raise InputError(f"it has format version {stored['version']}: upgrade gr-doa_ntk to open it")
             fields = {name: stored[name] for name in (*_PER_POINT, "alignment_error")}

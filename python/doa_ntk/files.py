@@ -12,10 +12,15 @@ from .errors import InputError
 PathLike = str | os.PathLike[str]
 
 
+def expanded(path: PathLike) -> Path:
+    """With ``~`` as the home folder. Unlike `Path.expanduser`, it leaves a name such as ``~copy.csv`` alone."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 @contextmanager
 def replacing(path: PathLike) -> Iterator[BinaryIO]:
     """Yield a file that takes the place of ``path`` once it is whole and on disk."""
-    target = Path(path).expanduser().resolve()
+    target = expanded(path).resolve()
     draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}.part")
     try:
         with draft.open("xb") as file:
@@ -35,7 +40,7 @@ def check_writable(
     path: PathLike, overwrite: bool, remedy: str = "choose another name, or ask to overwrite it"
 ) -> None:
     """Refuse, before any work is done, an output that exists or cannot be made."""
-    target = Path(path).expanduser()
+    target = expanded(path)
     if target.is_dir():
         raise InputError(f"cannot write {path}: it is a folder")
     if target.exists() and not overwrite:

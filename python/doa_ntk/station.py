@@ -12,7 +12,7 @@ from typing import Any
 
 from .array import Array, check_frequency
 from .errors import InputError, number
-from .files import PathLike
+from .files import PathLike, expanded
 from .radios import scheme
 from .typed import degrees, hertz, read_text
 
@@ -84,10 +84,10 @@ class Station:
                 fields[name] = read(key, value)
             for name in ("calibration", "radio"):
                 if name in fields and (name == "calibration" or scheme(fields[name]) == "file"):
-                    fields[name] = str(Path(path).parent / Path(fields[name].removeprefix("file:")).expanduser())
+                    fields[name] = str(Path(path).parent / expanded(fields[name].removeprefix("file:")))
         except tomllib.TOMLDecodeError as error:
             raise InputError(f'{path}: {error}. Each line is key = 1.5, or key = "text" in straight quotes') from None
-        except InputError as error:
+        except (ValueError, RecursionError) as error:  # ours, or a number or a list that is too long for TOML
             raise InputError(f"{path}: {error}") from None
         return cls(**fields)
 

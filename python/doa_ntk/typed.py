@@ -1,10 +1,9 @@
 """Numbers as people type them, and text files as they save them."""
 
 import re
-from pathlib import Path
 
 from .errors import InputError, number
-from .files import PathLike
+from .files import PathLike, expanded
 
 _MAX_BYTES = 2**23
 _NUMBER = r"([+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?)"
@@ -13,7 +12,7 @@ _PREFIXES = {"": 1.0, "k": 1e3, "m": 1e6, "g": 1e9}
 
 
 def read_text(path: PathLike, what: str) -> str:
-    file = Path(path).expanduser()
+    file = expanded(path)
     if not file.is_file():
         raise InputError(f"{what} not found: {path}")
     if file.stat().st_size > _MAX_BYTES:

@@ -11,7 +11,7 @@ from ..dsp.covariance import clipped
 from ..dsp.status import Status
 from ..errors import InputError, number
 from .backlog import Backlog, Waiting
-from .correction import HOP, REACH, Correction, cancel, remove_dc
+from .correction import REACH, Correction, cancel, remove_dc
 from .measure import Fit
 from .probes import NO_SHARED_CLOCK, BandNoiseProbe, CodeProbe, NotMeasured, Probe, SwitchedNoiseProbe
 from .reference import MAX_RATE_HZ, Reference
@@ -88,7 +88,7 @@ class Aligner:
         if isinstance(self._probe, SwitchedNoiseProbe):  # it may have been left on
             self.close()
             self.backlog.skip(self._samples(2 * _CONFIRM_S))
-        interval_s = _FIRST_INTERVAL_S
+        interval_s, streamed = _FIRST_INTERVAL_S, 0
         while True:
             try:
                 change_deg = yield from self._steady()
@@ -98,13 +98,14 @@ class Aligner:
                 self.problem, interval_s = f"cannot align {error}", _FIRST_INTERVAL_S
             else:
                 assert self.fit
-                self.problem, self._correction = "", Correction(self.fit, self._notch)
+                self.problem, self._correction = "", Correction(self.fit, self._notch, self._rate_hz)
                 interval_s = interval_s * 2 if change_deg < _STILL_DEG else _FIRST_INTERVAL_S
+            self.backlog.skip(max(streamed - self.backlog.positions[0], 0))
             # A reference that is always on costs no samples to check.
             interval_s = min(interval_s, self._reference.recheck_s if self._turn else _FIRST_INTERVAL_S)
             self._due = self.backlog.positions[0] + self._samples(interval_s)
             if self._correction:
-                yield from self._stream(self._correction)
+                streamed = yield from self._stream(self._correction)
             else:
                 self.backlog.skip(self._samples(interval_s))
 
@@ -130,11 +131,12 @@ class Aligner:
             self.backlog.skip(self._samples(_CONFIRM_S))
         raise NotMeasured(abs(moved_deg) >= _STEADY_DEG, f"the phase keeps turning, so {NO_SHARED_CLOCK}")
 
-    def _stream(self, correction: Correction) -> Waiting[None]:
-        backlog, probe = self.backlog, self._probe
+    def _stream(self, correction: Correction) -> Waiting[int]:
+        """Until a check is due. Returns how far it got, for the backlog is left at the samples to check."""
+        backlog, probe, hop, recent = self.backlog, self._probe, correction.hop, []
         while True:
-            hops = ((yield from backlog.wait(HOP + 2 * REACH)) - 2 * REACH) // HOP
-            size = HOP * min(hops, 16)
+            hops = ((yield from backlog.wait(hop + 2 * REACH)) - 2 * REACH) // hop
+            size = hop * min(hops, 16)
             raw = yield from backlog.peek(size + 2 * REACH)
             samples = correction.apply(raw)
             if isinstance(probe, CodeProbe) and not self._turn:
@@ -144,5 +146,10 @@ class Aligner:
                 Piece(remove_dc(samples), int(backlog.positions[0]) + REACH, fault, correction.bandwidth)
             )
             backlog.skip(size)
-            if backlog.positions[0] >= self._due:
-                return
+            streamed = int(backlog.positions[0])
+            if not self._turn and streamed > self._due - probe.size:
+                recent.append(raw[:, :size])
+            if streamed >= self._due:
+                if recent and self._due:  # a routine check looks back, so that no sample has to wait for it
+                    backlog.put_back(np.concatenate(recent, 1)[:, -probe.size :])
+                return streamed

@@ -33,6 +33,11 @@ class Backlog:
         self._held = [held[count:] for held, count in zip(self._held, dropped, strict=True)]
         self._owed -= dropped
 
+    def put_back(self, block: NDArray) -> None:
+        """Undo the skipping of these samples, (M, T), which were the last to go."""
+        self._held = [np.concatenate(pair) for pair in zip(block, self._held, strict=True)]
+        self.positions -= block.shape[1]
+
     def wait(self, count: int) -> Waiting[int]:
         """Until every channel has ``count`` samples. Returns how many they all have."""
         while (ready := min(self.sizes)) < count:

@@ -12,8 +12,7 @@ from .measure import Fit, inside
 from .reference import looped
 
 REACH = 64  # samples either side of each output that the filter reads
-_FFT = 4096
-HOP = _FFT - 2 * REACH
+_FFT_S, _FFT_SIZES = 0.012, (2**9, 2**12)  # samples wait for a whole block
 _EDGE = 0.46  # no filter can delay the band's very edge by a fraction, so it is cut off
 _TRANSITION = 0.02
 _ECHO_TAPS = 4  # either side, for the shape that the reference's path gives it
@@ -30,22 +29,24 @@ class Correction:
 
     Attributes:
         bandwidth: the share of output samples that are independent.
+        hop: samples that come out of each block.
     """
 
-    def __init__(self, found: Fit, notch: tuple[float, float] | None) -> None:
-        frequencies, taps = np.fft.fftfreq(_FFT), np.arange(-REACH, REACH + 1)
+    def __init__(self, found: Fit, notch: tuple[float, float] | None, sample_rate_hz: float) -> None:
+        size = int(np.clip(2 ** np.floor(np.log2(_FFT_S * sample_rate_hz)), *_FFT_SIZES))
+        self.hop, frequencies, taps = size - 2 * REACH, np.fft.fftfreq(size), np.arange(-REACH, REACH + 1)
         passed = abs(frequencies) < _EDGE
         if notch:
             for sign in (1, -1):  # a receiver's image of the reference must go too
                 passed &= ~inside((notch[0] - _TRANSITION, notch[1] + _TRANSITION), sign * frequencies)
         scales = abs(found.gains).mean() / found.gains
         wanted = passed * scales[:, None] * np.exp(2j * np.pi * np.outer(found.delays, frequencies))
-        self._response = np.fft.fft(np.fft.ifft(wanted)[:, taps] * np.kaiser(len(taps), 7), _FFT).astype(np.complex64)
+        self._response = np.fft.fft(np.fft.ifft(wanted)[:, taps] * np.kaiser(len(taps), 7), size).astype(np.complex64)
         self.bandwidth = independent_share(self._response[0])
 
     def apply(self, block: NDArray) -> NDArray:
-        """Filter (M, hops * HOP + 2 * REACH) samples by overlap-save, into (M, hops * HOP)."""
-        spectrum = np.fft.fft(sliding_window_view(block, _FFT, 1)[:, ::HOP])
+        """Filter (M, hops * hop + 2 * REACH) samples by overlap-save, into (M, hops * hop)."""
+        spectrum = np.fft.fft(sliding_window_view(block, self.hop + 2 * REACH, 1)[:, :: self.hop])
         spectrum *= self._response[:, None]
         return np.fft.ifft(spectrum)[:, :, 2 * REACH :].astype(np.complex64, "C").reshape(len(block), -1)
 
@@ -68,7 +69,8 @@ def compile_now() -> None:
 
 @lru_cache(maxsize=32)
 def _hann(size: int) -> NDArray:
-    return (np.hanning(size) / np.hanning(size).sum()).astype(np.complex64)
+    window = np.hanning(size + 2)[1:-1]
+    return (window / window.sum()).astype(np.complex64)
 
 
 def remove_dc(block: NDArray) -> NDArray:

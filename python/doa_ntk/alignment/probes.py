@@ -34,6 +34,8 @@ class NotMeasured(Exception):
 
 
 class Probe(ABC):
+    size = BLOCK  #: samples that a measurement takes when nothing has changed
+
     def __init__(self, backlog: Backlog, sample_rate_hz: float, turn: Callable[[bool], None] | None) -> None:
         self._backlog, self._rate_hz, self._turn = backlog, sample_rate_hz, turn
         self._period = period(sample_rate_hz)
@@ -144,10 +146,9 @@ class NoiseProbe(Probe):
 
     _LEAST_COHERENCE = 0.6
     band: tuple[float, float] | None = None
-    _size = BLOCK
 
     def _spectra(self) -> Waiting[measure.Spectra]:
-        block = yield from self._backlog.peek(self._size)
+        block = yield from self._backlog.peek(self.size)
         return measure.spectra(block, block[0])
 
     def _lined_up(self) -> Waiting[measure.Spectra]:
@@ -207,7 +208,7 @@ class SwitchedNoiseProbe(NoiseProbe):
 class BandNoiseProbe(NoiseProbe):
     """Knows the reference by its own part of the band."""
 
-    _size = 8 * BLOCK  # the phase at the centre is extrapolated from that part, which magnifies its error
+    size = 8 * BLOCK  # the phase at the centre is extrapolated from that part, which magnifies its error
 
     def measure(self) -> Waiting[Fit]:
         power, used = (yield from self._spectra()).power, measure.inside(self.band)

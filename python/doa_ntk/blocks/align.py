@@ -16,7 +16,7 @@ from ..dsp.status import Status
 from ..errors import InputError
 from ..framing import Stretch
 from ..radios.base import Chunk, Health
-from .base import Message
+from .gateway import Message
 from .samples import SampleBlock
 from .tags import StretchReader
 

@@ -21,8 +21,9 @@ from ..sweeping import realigning
 from ..sweeping.capture import Capture
 from ..tracking import Tracker
 from . import messages
-from .base import Block, Message, vector
+from .base import Block, vector
 from .capture import Capturing
+from .gateway import Message
 from .tags import FactsReader
 
 log = logging.getLogger(__name__)
@@ -63,7 +64,7 @@ class BearingBlock(Block):
         for port in ("bearings", "view", "radio"):
             self.offer(port)
         # Compile now, not while samples queue up.
-        idle = estimator.estimate(np.eye(self.channels), frequency_hz=estimator.model.frequency_hz)
+        idle = estimator.estimate(np.eye(self.channels), sources=1, frequency_hz=estimator.model.frequency_hz)
         messages.view(estimator, np.eye(self.channels), idle, 1000)
         if track:
             Tracker().update([0], idle)

@@ -3,7 +3,8 @@
 from typing import Any
 
 from ..display.state import LiveState
-from .base import Block, Message
+from .base import Block
+from .gateway import Message
 from .messages import read_bearings, read_health
 
 

@@ -18,8 +18,9 @@ from ..sweeping.capture import SNAPSHOTS, Capture
 from ..sweeping.rotator import Rotator
 from ..sweeping.sweep import Progress, Sweep, describe
 from ..sweeping.transmitter import ToneTransmitter
-from .base import WORK_DONE, Block, Message, vector
+from .base import WORK_DONE, Block, vector
 from .capture import Capturing
+from .gateway import Message
 from .messages import read_health
 from .tags import FactsReader
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..array import MAX_CHANNELS, check_channels
 from ..errors import InputError, number, whole
 from ..selection import Selector, band_spectrum, compile_now, strongest_tone
-from .base import Message
+from .gateway import Message
 from .samples import SampleBlock, sample_ports
 from .tags import StretchReader
 

@@ -12,7 +12,8 @@ from ..array import Array
 from ..errors import InputError, number, whole
 from ..radios import make_radio
 from ..radios.base import Request
-from .base import WORK_DONE, Message
+from .base import WORK_DONE
+from .gateway import Message
 from .samples import SampleBlock
 
 log = logging.getLogger(__name__)

@@ -90,7 +90,7 @@ def sweep_radio(args: Namespace, array: Array, **settings: Any) -> bool:
     from ..radios import scheme
     from ..sweeping import transmitter
 
-    options.use_station(args, "radio", "frequency")
+    options.require(args, "radio", "frequency")
     windowed, simulated = not args.headless and has_screen(), scheme(args.radio) == "sim"
     if scheme(args.radio) == "file":
         raise InputError("a sweep needs a live radio; for recordings, list them and use --from")

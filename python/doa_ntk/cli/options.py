@@ -46,10 +46,14 @@ def use_station(args: Namespace, *needed: str) -> Any:
     for option, field in _STATION_FIELDS.items():
         if getattr(args, option, "") is None and not (option == "calibration" and ideal):
             setattr(args, option, getattr(station, field))
+    require(args, *needed)
+    return station
+
+
+def require(args: Namespace, *needed: str) -> None:
     for option in needed:
         if getattr(args, option) is None:
             raise InputError(f"give --{option}, or a --station file that has it")
-    return station
 
 
 def add_channel(parser: ArgumentParser, several: bool = True) -> None:

@@ -11,7 +11,6 @@ examples:
 
 import logging
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
 from ..errors import whole
 from . import options
@@ -29,11 +28,11 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from ..files import check_writable
+    from ..files import check_writable, expanded
     from ..reproduction.ntk_paper import NtkPaper
     from ..reproduction.svm_paper import SvmPaper
 
-    seed, folder = whole("--seed", args.seed, 0), Path(args.output).expanduser()
+    seed, folder = whole("--seed", args.seed, 0), expanded(args.output)
     names = list(dict.fromkeys(args.only or _NTK_PAPER + _SVM_PAPER))
     folder.mkdir(parents=True, exist_ok=True)
     for name in names:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from PyQt5 import QtCore, QtGui, QtWidgets
 
 from ..errors import InputError
+from ..files import expanded
 from ..outputs.report import write_report
 from ..radios.base import Health
 from ..sweeping.sweep import Progress, Sweep
@@ -47,7 +48,7 @@ class SweepWindow(theme.Window):
         self.suggestion = QtWidgets.QPushButton(toolTip="Where a point would teach the most")
         self.suggestion.clicked.connect(lambda: self.angle.setValue(poll()[0].suggested_deg))
         self.report = QtWidgets.QPushButton("Report", toolTip="Write the report beside the file, and open it")
-        self.report.clicked.connect(lambda: self._report(Path(sweep.path).expanduser()))
+        self.report.clicked.connect(lambda: self._report(expanded(sweep.path)))
         QtWidgets.QShortcut("Return", self, self.button.click, autoRepeat=False)
 
         row, column = QtWidgets.QHBoxLayout(), QtWidgets.QVBoxLayout()

@@ -1,6 +1,5 @@
 """The array's response as the kernels read it, so that the cost of a frame does not depend on how it was learned."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -71,7 +70,8 @@ class Scratch(NamedTuple):
 @step
 def _position(steps: int, angle_deg: float) -> float:
     turns = angle_deg / 360
-    return min((turns - math.floor(turns)) * steps, steps - 1e-9)
+    position = (turns - np.floor(turns)) * steps
+    return position if position < steps else 0.0  # NaN too, which must not become an index
 
 
 @step

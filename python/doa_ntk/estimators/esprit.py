@@ -21,6 +21,8 @@ class Esprit(RootMusic):
             signal = (subspaces.vectors[frames, :sources] / self.line.gains)[:, :, self.line.order]
             both = np.concatenate([signal[:, :, :-1], signal[:, :, 1:]], 1)  # [Ex Ey], transposed
             null = np.linalg.eigh(both.conj() @ both.swapaxes(1, 2))[1][:, :, :sources]
-            upper, lower = null[:, :sources], null[:, sources:] + 1e-30 * np.eye(sources)  # never quite singular
-            steps[frames, :sources] = np.linalg.eigvals(-np.linalg.solve(lower, upper))
+            upper, lower = null[:, :sources], null[:, sources:]
+            adjoint = lower.conj().swapaxes(1, 2)  # -lower^-1 upper, by a way that a singular frame cannot stop
+            rotation = -np.linalg.solve(adjoint @ lower + 1e-13 * np.eye(sources), adjoint @ upper)
+            steps[frames, :sources] = np.linalg.eigvals(rotation)
         return steps

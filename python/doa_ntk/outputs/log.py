@@ -5,7 +5,6 @@ from __future__ import annotations
 import csv
 import json
 import threading
-from pathlib import Path
 from typing import Any, TextIO
 
 import numpy as np
@@ -13,7 +12,7 @@ from numpy.typing import NDArray
 
 from ..bearings import Bearings, Status
 from ..errors import InputError
-from ..files import PathLike, check_writable
+from ..files import PathLike, check_writable, expanded
 from ..station import Station
 from .compass import Origin, true_bearings
 
@@ -43,7 +42,7 @@ class Log:
     @classmethod
     def appending(cls, path: PathLike, **options: Any) -> Log:
         """Add to a file, whose name says which format. Nothing in it is lost."""
-        file = Path(path).expanduser()
+        file = expanded(path)
         if file.suffix.lower() not in (".csv", ".jsonl"):
             raise InputError(f"a log's name must end in .csv or .jsonl, unlike {path}")
         check_writable(file, overwrite=True)

@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from ..errors import InputError, number, whole
 from ..framing import Stretch
 from .base import Request, host_and_port, query_options
-from .heimdall import SAMPLE_RATE_HZ, TUNER_RANGE_HZ, WIDEBAND_RANGE_HZ
+from .heimdall import SAMPLE_RATE_HZ, TUNER_RANGE_HZ, WIDEBAND_RANGE_HZ, Garbled
 from .live import LiveRadio, Settings
 
 _STOCK_CHANNELS = 5
+_RATES_HZ = (1e3, 1e7)  # beyond any decimation, and beyond the converters
 _TUNING_SLACK = 1e-6  # V2 reports frequency in single precision
 _TOO_HIGH = (
     "A stock KrakenSDR has 5 channels and stops at 1766 MHz. Above that, use the Wideband variant "
@@ -63,9 +64,9 @@ class Kraken(LiveRadio):
         if channels != self.channels:
             stock = f" {_TOO_HIGH}" if channels == _STOCK_CHANNELS < self.channels else ""
             raise kind(f"wrong channel count: the Kraken has {channels} channels, not {self.channels}.{stock}")
-        if not sample_rate_hz or (
-            self._asked_rate_hz and not math.isclose(sample_rate_hz, self._asked_rate_hz, rel_tol=1e-3)
-        ):
+        if not _RATES_HZ[0] <= sample_rate_hz <= _RATES_HZ[1]:
+            raise Garbled(f"a frame claims a sample rate of {sample_rate_hz:g} Hz")
+        if self._asked_rate_hz and not math.isclose(sample_rate_hz, self._asked_rate_hz, rel_tol=1e-3):
             raise kind(f"{self.name} samples at {sample_rate_hz:g} Hz, as its configuration says")
 
     def tuned(self, tuner_hz: float, settings: Settings) -> bool:

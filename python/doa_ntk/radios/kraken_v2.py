@@ -97,7 +97,7 @@ class KrakenV2(Kraken):
                         raise TimeoutError("the control port does not reply")
                     try:
                         reply = json.loads(lines.readline(_MAX_LINE_BYTES))
-                    except ValueError:
+                    except (ValueError, RecursionError):
                         raise heimdall.Garbled("the control port gave an unknown reply") from None
                 if reply["status"] != "success":
                     raise InputError(f"{self.name} refused {command['command']}: {reply.get('message')}")

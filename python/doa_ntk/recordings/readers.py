@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from ..array import MAX_CHANNELS
 from ..errors import InputError, whole
+from ..files import expanded
 
 _ARRAY_SUFFIXES = (".npy", ".mat")
 
@@ -34,13 +35,13 @@ def is_sigmf(path: Path) -> bool:
 
 def is_one_channel(name: str) -> bool:
     """Whether a file is plain samples from a file sink, and so only one channel of a recording."""
-    path = Path(name).expanduser()
+    path = expanded(name)
     return path.is_file() and not is_sigmf(path) and path.suffix.lower() not in _ARRAY_SUFFIXES
 
 
 def open_samples(names: Sequence[str], channels: int | None) -> Samples:
     """One file, or a file for each channel. One name may be a pattern, whose files go in numerical order."""
-    paths = [Path(name).expanduser() for name in names]
+    paths = [expanded(name) for name in names]
     if len(paths) == 1 and not paths[0].exists() and not Path(f"{paths[0]}.sigmf-meta").exists():
         matches = sorted(glob.glob(str(paths[0])), key=_numerical)  # noqa: PTH207
         paths = [Path(match) for match in matches] or paths

@@ -1,7 +1,6 @@
 """A calibration in the making: the angles to visit, and the points taken so far, each on disk at once."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ from numpy.typing import NDArray
 from ..array import Array, line_axis_deg
 from ..calibration import MAX_POINTS, Calibration, check_turning
 from ..errors import InputError, number, whole
-from ..files import PathLike, check_writable
+from ..files import PathLike, check_writable, expanded
 from ..learning.frequencies import near, swept_frequencies
 from ..learning.model import ArrayModel
 from .capture import Capture, as_calibration
@@ -68,7 +67,7 @@ class Sweep:
     ) -> None:
         self.path, self.array, self.planned_deg = path, array, plan(angles, array)
         self._overwrite, self._turning = overwrite, check_turning(turning)
-        self.calibration = Calibration.load(path) if resume and Path(path).expanduser().exists() else None
+        self.calibration = Calibration.load(path) if resume and expanded(path).exists() else None
         check_writable(path, overwrite or resume, "choose another name, or ask to resume or overwrite it")
         if self.calibration and self.calibration.array != array:
             raise InputError(f"cannot resume {path}: it is of another array")

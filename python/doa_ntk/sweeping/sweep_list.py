@@ -12,7 +12,7 @@ from ..array import Array
 from ..calibration import MAX_POINTS
 from ..dsp.status import BAD_SAMPLES
 from ..errors import InputError
-from ..files import PathLike
+from ..files import PathLike, expanded
 from ..radios.base import Request
 from ..radios.recording import Recording
 from ..typed import degrees, read_text
@@ -53,7 +53,7 @@ def read_list(path: PathLike) -> list[Entry]:
             angle_deg = degrees("the angle", cells[angle])
             if not cells[file]:
                 raise InputError("it names no file")
-            name = Path(path).parent / Path(cells[file].replace("\\", "/")).expanduser()
+            name = Path(path).parent / expanded(cells[file].replace("\\", "/"))
             entries.append(Entry(start + 1 + reader.line_num, angle_deg, str(name)))
     except (InputError, csv.Error) as error:
         raise InputError(f"{path}, line {start + 1 + reader.line_num}: {error}") from None
