@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import zipfile
-import zlib
 from pathlib import Path
 from typing import Any
 
@@ -204,6 +202,6 @@ def _read(path: Path) -> dict[str, Any]:
             with np.load(file, allow_pickle=False) as archive:
                 if sum(member.file_size for member in archive.zip.infolist()) <= _MAX_BYTES:
                     return dict(archive) if "format" in archive else {}
-        except (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError, MemoryError) as error:
+        except Exception as error:  # zipfile, zlib and NumPy let many kinds through from a damaged file
             raise InputError(f"the calibration {path} is truncated or damaged ({error})") from None
     raise InputError(f"{path} is too large for a calibration: it unpacks to over {_MAX_BYTES >> 20} MiB")

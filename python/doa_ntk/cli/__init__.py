@@ -1,6 +1,8 @@
 """The ``doa-ntk`` command. Each command's file has ``configure`` and ``run``, which does the heavy imports."""
 
 import argparse
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -57,6 +59,7 @@ def parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # for a degree sign in an ASCII locale
     args = parser().parse_args(argv)
+    atexit.register(gc.freeze)  # or Python takes a tenth of a second to look for garbage among Numba's objects
     logging.basicConfig(format="doa-ntk: %(message)s")
     try:
         return args.run(args) or 0

@@ -42,7 +42,10 @@ _TEXT = {
     Status.NO_SIGNAL: ("no signal", "Nothing stands above the noise."),
     Status.NOT_FINITE: ("NaN or infinite samples", "Check the source and its sample type."),
     Status.ALL_ZERO: ("all-zero samples", "Check that the radio is streaming."),
-    Status.NOT_COVARIANCE: ("not a covariance", "Each frame must be Hermitian, with a positive diagonal."),
+    Status.NOT_COVARIANCE: (
+        "not a covariance",
+        "Each frame must be Hermitian, with a positive diagonal that holds its power.",
+    ),
     Status.DEAD_CHANNEL: ("dead channel", "Check the cable and gain of the weakest channel."),
     Status.CLIPPING: ("clipping", "Lower the receivers' gain, then realign."),
     Status.WRONG_FREQUENCY: ("wrong frequency", "Tune to the calibrated frequency, or sweep at this one."),

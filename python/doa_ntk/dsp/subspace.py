@@ -102,10 +102,10 @@ def _decompose(
 def _whiten(covariance: NDArray, whitening: NDArray, matrix: NDArray) -> tuple[int, float]:
     """Fill ``matrix``, scaled to a trace of 1. Returns the status and the trace before that."""
     channels = len(matrix)
-    trace = size = skew = lowest = 0.0
+    trace = size = skew = lowest = highest = 0.0
     for i in range(channels):
         trace += covariance[i, i].real * whitening[i] * whitening[i]
-        lowest = min(lowest, covariance[i, i].real)
+        lowest, highest = min(lowest, covariance[i, i].real), max(highest, covariance[i, i].real)
         for j in range(i + 1):
             size += power(covariance[i, j])
             skew += power(covariance[i, j] - covariance[j, i].conjugate())
@@ -113,7 +113,7 @@ def _whiten(covariance: NDArray, whitening: NDArray, matrix: NDArray) -> tuple[i
         return Status.NOT_FINITE.value, trace
     if size + skew == 0:
         return Status.ALL_ZERO.value, trace
-    if skew > 1e-6 * size or lowest < 0 or trace == 0:
+    if skew > 1e-6 * size or lowest < 0 or size > (2 * channels * highest) ** 2:
         return Status.NOT_COVARIANCE.value, trace
     for i in range(channels):
         for j in range(i + 1):
