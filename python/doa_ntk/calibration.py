@@ -60,7 +60,7 @@ class Calibration:
         self.snapshots = _per_point("snapshots", snapshots, points, float)
         self.times_s = _per_point("times_s", times_s, points, float)
         self.radio_settings = _per_point("radio_settings", radio_settings, points, str)
-        self.alignment_error = number("alignment_error", alignment_error, 0, 1)
+        self.alignment_error = number("alignment_error", alignment_error, 0, 1e3)
         self.turning, self.verification = check_turning(turning), np.array(verification, float).reshape(-1, 3)
         if not ((self.verification >= [-720, -180, 0]) & (self.verification <= [720, 180, 1])).all():
             raise InputError("each row of the verification must be an angle, an error in degrees and a share")
