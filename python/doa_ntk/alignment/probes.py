@@ -114,7 +114,7 @@ class CodeProbe(Probe):
         return found
 
     def _find(self) -> Waiting[Fit]:
-        expired, backlog = self._deadline(), self._backlog
+        expired, backlog, retry_s = self._deadline(), self._backlog, _RETRY_S
         search_at = backlog.positions[0] + (0.3 * self._rate_hz if self._turn else 0)
         while True:
             if self._offset is not None:
@@ -138,7 +138,8 @@ class CodeProbe(Probe):
             if located.all():
                 self._offset = int(starts[0] - backlog.positions[0])
                 self._line_up(starts)
-            backlog.skip(BLOCK if located.all() else int(_RETRY_S * self._rate_hz))
+            backlog.skip(BLOCK if located.all() else int(retry_s * self._rate_hz))
+            retry_s *= 1.5  # a search takes longer than its samples do, and the radio does not wait
 
 
 class NoiseProbe(Probe):

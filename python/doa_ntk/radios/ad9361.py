@@ -86,14 +86,14 @@ class Boards(LiveRadio):
         """Stream from one start of the buffers until the settings change."""
         rate_hz, each = self.sample_rate_hz, units[0].channels
         nothing = [np.empty(0, np.complex64)] * each
-        origin_s, received, end = math.inf, 0, -1
+        origin_s, doubt_s, received, end = math.inf, _MOST_BACKLOG_S, 0, -1
         with contextlib.ExitStack() as stack:
             for unit in units:
                 stack.callback(unit.stop)
             self.aligner = aligner = self._make_aligner(units[0], settings)
             if aligner:
                 stack.callback(aligner.close)
-            arrivals = stack.enter_context(_reading(units))
+            started_s, arrivals = time.time(), stack.enter_context(_reading(units))
             while not self.closing.is_set() and settings == self.wanted:
                 if not (arrival := arrivals()):
                     continue
@@ -103,6 +103,7 @@ class Boards(LiveRadio):
                 if index == 0:  # samples are no newer than their arrival, and the quickest arrivals are nearest
                     received += samples.shape[1]
                     origin_s = min(origin_s + _CLOCK_ERROR * samples.shape[1] / rate_hz, arrived_s - received / rate_hz)
+                    self.latency_s = doubt_s = min(doubt_s, max(origin_s - started_s, 0))  # if every arrival was late
                 if aligner:
                     pieces = aligner.push([*nothing * index, *samples, *nothing * (len(units) - index - 1)])
                     if aligner.problem and not (aligner.problem == "aligning" and "overflow" in self.health.state):
