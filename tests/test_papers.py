@@ -115,7 +115,7 @@ def test_a_methods_options_reach_it_from_the_command_line(scene):
 def test_a_missing_extra_is_named_with_its_command(scene, tmp_path):
     for method in ("svr", "dnn", "dnn-prf"):
         result = python("-c", WITHOUT_EXTRAS, "estimate", scene, "--calibration", EXAMPLE, "--method", method)
-        refused(result, 'pip install ".[baselines]"')
+        refused(result, f'pip install ".[baselines]" numpy=={np.__version__}')
     refused(python("-c", WITHOUT_EXTRAS, "reproduce", "-o", tmp_path), 'pip install ".[baselines]"')
 
 

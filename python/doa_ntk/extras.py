@@ -1,7 +1,10 @@
 """Libraries that only some features need."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+import numpy as np
 
 from .errors import InputError
 
@@ -16,4 +19,6 @@ def extra(name: str, needs: str) -> Iterator[None]:
     try:
         yield
     except (ImportError, OSError, AttributeError) as error:  # the last two, from a wrapper whose C library is missing
-        raise MissingExtra(f'{needs} ({error}): in a clone of gr-doa_ntk, pip install ".[{name}]"') from None
+        # Left to itself, pip would replace the NumPy that GNU Radio was built against.
+        command = f'{sys.executable} -m pip install ".[{name}]" numpy=={np.__version__}'
+        raise MissingExtra(f"{needs} ({error}). In a clone of gr-doa_ntk, run: {command}") from None
