@@ -5,10 +5,12 @@ import subprocess
 import pytest
 from hypothesis import settings
 
-from support import ARRAYS, Rig, free_port, until
+from support import ARRAYS, EXAMPLE, Rig, free_port, until
 
 for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"):  # no test opens a window on the user's screen
     os.environ.pop(name, None)
+# One core for each worker, because the other may be keeping up with an emulated radio.
+os.environ |= {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "NPROC": "1"}
 
 
 def pytest_addoption(parser):
@@ -22,6 +24,13 @@ def pytest_configure(config):
         "ours", derandomize=not examples, max_examples=examples or 40, deadline=None, database=None
     )
     settings.load_profile("ours")
+
+
+def pytest_sessionstart():
+    """Compile first, for the same reason."""
+    from doa_ntk import blocks
+
+    blocks.Align(2), blocks.ChannelSelect(), blocks.Estimator(EXAMPLE, "music", track=True)
 
 
 @pytest.fixture(params=ARRAYS)

@@ -118,9 +118,8 @@ def test_any_channel_count(method, channels):
             rig.fit(4, method=method)
         return
     truth = rig.directions(frames=50, margin=50)
-    found = rig.fit(min(4, 48 / channels), method=method, **BRIEFLY.get(method, {})).estimate(
-        rig.covariances(truth, 15)
-    )
+    options = {name: value * (3 if channels == 32 else 1) for name, value in BRIEFLY.get(method, {}).items()}
+    found = rig.fit(min(4, 48 / channels), method=method, **options).estimate(rig.covariances(truth, 15))
     assert rms(misses(found, truth)) < LIMITS_DEG.get(method, 0.3)
 
 
