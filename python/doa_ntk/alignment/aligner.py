@@ -100,7 +100,8 @@ class Aligner:
                 assert self.fit
                 self.problem, self._correction = "", Correction(self.fit, self._notch, self._rate_hz)
                 interval_s = interval_s * 2 if change_deg < _STILL_DEG else _FIRST_INTERVAL_S
-            self.backlog.skip(max(streamed - self.backlog.positions[0], 0))
+            # Go on from where the stream had got to. At first, go on from after the samples that were measured.
+            self.backlog.skip(max(streamed - self.backlog.positions[0], 0) if streamed else self._probe.size)
             # A reference that is always on costs no samples to check.
             interval_s = min(interval_s, self._reference.recheck_s if self._turn else _FIRST_INTERVAL_S)
             self._due = self.backlog.positions[0] + self._samples(interval_s)

@@ -14,7 +14,7 @@ from .plots import Band, History, Levels, Roots, Spectrum
 from .readouts import Card, Readouts
 from .state import LiveState, Needle, Shown
 
-_PERIOD_MS = 40
+_PERIOD_MS = 50
 _SLOW = 4  # ticks between updates of the numbers and small plots, which nobody can read any faster
 _LINE_NOTE = (
     "A line array cannot tell front from back: faint needles are the mirror images. "
