@@ -72,3 +72,19 @@ def test_any_source_is_read_or_refused(text):
 def test_bad_radios(uri, cause):
     with pytest.raises(InputError, match=cause):
         make_radio(uri, Request())
+
+
+def test_a_site_has_the_clutter_noise_elevation_and_polarisation_that_are_asked_for():
+    def power(options, source="70,snr=20"):
+        samples = make_radio(f"sim:?source={source}&{options}", Request(pace=False)).read().samples
+        return np.mean(abs(samples / NOISE_RMS) ** 2)
+
+    assert power("ambient=10", "none") == pytest.approx(11, rel=0.03)
+    assert power("", "70,snr=20,tilt=60") - 1 == pytest.approx((power("") - 1) / 4, rel=0.05)
+    assert power("", "70,snr=40,tilt=90") == pytest.approx(1, rel=0.03) != power("lean=3", "70,snr=40,tilt=90")
+
+    antennas, times_s = FullWaveArray(), np.arange(0, 36, 0.01)
+    cluttered, clean = (Transmitter(0, 0, 10, clutter_db=level).amplitudes(antennas, times_s) for level in (-20, None))
+    assert 10 * np.log10(np.mean(abs(cluttered - clean) ** 2)) == pytest.approx(-20, abs=1.5)
+    high, cone = Transmitter(60, elevation_deg=40).amplitudes(antennas, 0), antennas.response(67.48)
+    assert abs(np.vdot(high, cone)) / np.linalg.norm(high) / np.linalg.norm(cone) > 0.9999

@@ -1,7 +1,8 @@
 """Record the full-wave simulator to a SigMF file.
 
 A source is ANGLE and any of: snr=DB, rate=DEG_PER_S, swing=DEG, period=S, burst=S, every=S, echo=DEG, echo_db=DB,
-tone=HZ. The default array is the paper's: six dipoles 0.3 wavelengths apart at 3.5 GHz.
+tone=HZ, clutter=DB, elevation=DEG, tilt=DEG. The default array is the paper's: six dipoles 0.3 wavelengths apart at
+3.5 GHz.
 
 examples:
   doa-ntk simulate --source 60 --source 120,snr=5,rate=-2 --seconds 2 -o scene
@@ -15,7 +16,7 @@ from ..errors import number
 from . import options
 
 _MAX_BYTES = 10**12
-_BUILD = ("tolerance", "scatterers", "seed", "boot")
+_BUILD = ("tolerance", "scatterers", "seed", "boot", "lean", "clutter", "ambient")
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -24,6 +25,9 @@ def configure(parser: ArgumentParser) -> None:
     options.add_sample_rate(parser, "200e3")
     parser.add_argument("--receivers", action="store_true", help="give each receiver a gain and phase error")
     parser.add_argument("--boot", type=int, default=0, metavar="N", help="power cycles: each has new receiver phases")
+    parser.add_argument("--lean", type=float, metavar="DEG", help="how far the wires are from vertical")
+    parser.add_argument("--clutter", type=float, metavar="DB", help="each source's echoes, over its direct path")
+    parser.add_argument("--ambient", type=float, metavar="DB", help="noise from all around, over the receivers' own")
     options.add_output(parser, "recording")
 
 
@@ -33,7 +37,8 @@ def run(args: Namespace) -> int:
     from ..radios.simulator import Simulator
     from ..recordings.writer import Writer
 
-    pairs = [("source", text) for text in args.source] + [(name, getattr(args, name)) for name in _BUILD]
+    pairs = [("source", text) for text in args.source]
+    pairs += [(name, getattr(args, name)) for name in _BUILD if getattr(args, name) is not None]
     query = "?" + urlencode([*pairs, ("receivers", int(args.receivers))], safe=",=", quote_via=quote)
     radio = Simulator(
         query, Request(None, Array.parse(args.array) if args.array else None, args.frequency, args.sample_rate, False)

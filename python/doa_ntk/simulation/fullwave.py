@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,7 @@ class FullWaveArray:
             each load by 10% (standard deviations).
         scatterers: stray vertical rods, within a wavelength or so of the elements.
         seed: chooses the errors and the rods.
+        lean_deg: how far each wire is from vertical (a standard deviation), and so hears horizontal polarisation.
     """
 
     def __init__(
@@ -40,10 +42,11 @@ class FullWaveArray:
         tolerance: float = 0.0,
         scatterers: int = 0,
         seed: int = 0,
+        lean_deg: float = 0.0,
     ) -> None:
-        self.array, self.frequency_hz = array, frequency_hz
+        self.array, self.frequency_hz, self.seed = array, frequency_hz, whole("seed", seed, 0)
         tolerance = number("tolerance", tolerance, 0, 5)
-        rng, size = np.random.default_rng(whole("seed", seed, 0)), array.channels
+        rng, size = np.random.default_rng(self.seed), array.channels
         positions = array.in_wavelengths(frequency_hz) + tolerance * rng.normal(0, 0.01, (size, 2))
         lengths = _DIPOLE_WL * (1 + tolerance * rng.normal(0, 0.02, size))
         loads = _LOAD_OHM * np.exp(tolerance * (rng.normal(0, 0.1, size) + 1j * rng.normal(0, 0.1, size)))
@@ -53,21 +56,29 @@ class FullWaveArray:
             positions = np.vstack([positions, _free_spot(positions, size, rng)])
             lengths = np.append(lengths, rng.uniform(0.4, 1.0))
 
-        self._wires = positions, lengths, loads
+        leans = np.radians(number("lean", lean_deg, 0, 10)) * rng.normal(0, 0.5**0.5, positions.shape)
+        self._wires = positions, lengths, loads, leans
 
         # The response is a Fourier series in angle, which dies out just past the structure's size in radians.
-        highest = int(2 * np.pi * np.linalg.norm(positions, axis=1).max() * 1.2) + 12
-        nec, directions = _structure(*self._wires), 2 * highest + 1
-        nec.ex_card(1, 1, directions, 0, 90, 0, 0, 0, 360 / directions, 0)  # vertically polarised, from the horizon
-        voltages = _currents(nec, directions, size) * loads
-        voltages /= np.sqrt(np.mean(abs(voltages) ** 2))
-        self._series = np.fft.fft(voltages, axis=0) / len(voltages)
-        self._orders = np.fft.fftfreq(len(voltages), 1 / len(voltages))
+        directions = 2 * (int(2 * np.pi * np.linalg.norm(positions, axis=1).max() * 1.2) + 12) + 1
+        self._orders = np.fft.fftfreq(directions, 1 / directions)
+        self._series = lru_cache(maxsize=64)(self._solve)
+        self._rms = np.sqrt((abs(self._series(0.0, 0.0)) ** 2).sum() / size)
 
-    def response(self, angles_deg: ArrayLike, derivative: int = 0) -> NDArray:
-        """Load voltages (..., M) with a mean power of 1 over the circle, or their derivative per degree."""
-        rates = 1j * np.radians(self._orders)
-        return (np.exp(np.asarray(angles_deg, float)[..., None] * rates) * rates**derivative) @ self._series
+    def _solve(self, elevation_deg: float, tilt_deg: float) -> NDArray:
+        nec, directions, loads = _structure(*self._wires), len(self._orders), self._wires[2]
+        nec.ex_card(1, 1, directions, 0, 90 - elevation_deg, 0, tilt_deg, 0, 360 / directions, 0)
+        return np.fft.fft(_currents(nec, directions, len(loads)) * loads, axis=0) / directions
+
+    def response(
+        self, angles_deg: ArrayLike, derivative: int = 0, elevation_deg: float = 0.0, tilt_deg: float = 0.0
+    ) -> NDArray:
+        """Load voltages (..., M), or their derivative per degree, for a wave that may be tilted from vertical.
+
+        Their mean power round the horizon is 1, for a wave that is not tilted.
+        """
+        rates, series = 1j * np.radians(self._orders), self._series(elevation_deg, tilt_deg) / self._rms
+        return (np.exp(np.asarray(angles_deg, float)[..., None] * rates) * rates**derivative) @ series
 
     def scattering(self, frequency_hz: float) -> NDArray:
         """The S-parameters (M, M) of the same wires at any frequency, against their loads."""
@@ -90,12 +101,13 @@ def _free_spot(wires: NDArray, elements: int, rng: np.random.Generator) -> NDArr
         reach *= 1.01
 
 
-def _structure(positions: NDArray, lengths: NDArray, loads: NDArray, detuning: float = 1.0) -> Any:
+def _structure(positions: NDArray, lengths: NDArray, loads: NDArray, leans: NDArray, detuning: float = 1.0) -> Any:
     """The wires, the first of them loaded at the middle, at ``detuning`` times the frequency that they were cut for."""
     nec = nec_context()
     geometry = nec.get_geometry()
-    for tag, ((x, y), length) in enumerate(zip(positions, lengths, strict=True), 1):
-        geometry.wire(tag, _SEGMENTS, x, y, -length / 2, x, y, length / 2, _WIRE_RADIUS_WL, 1, 1)
+    for tag, (position, length, lean) in enumerate(zip(positions, lengths, leans, strict=True), 1):
+        middle, half = np.r_[position, 0], length / 2 * np.r_[lean, 1] / np.hypot(1, np.hypot(*lean))
+        geometry.wire(tag, _SEGMENTS, *middle - half, *middle + half, _WIRE_RADIUS_WL, 1, 1)
     nec.geometry_complete(0)
     for tag, load in enumerate(loads, 1):
         nec.ld_card(4, tag, _MIDDLE + 1, _MIDDLE + 1, load.real, load.imag, 0)

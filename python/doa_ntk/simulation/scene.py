@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..errors import InputError, number, whole
 from .fullwave import FullWaveArray
+from .site import ambient_covariance, standing_clutter
 
 NOISE_RMS = 0.01  # of full scale
 MAX_TRANSMITTERS = 16
@@ -26,6 +28,9 @@ _KEYS = {
     "echo": ("echo_deg", -720, 720),
     "echo_db": ("echo_db", -100, 20),
     "tone": ("tone_hz", -1e9, 1e9),
+    "clutter": ("clutter_db", -100, 20),
+    "elevation": ("elevation_deg", -80, 80),
+    "tilt": ("tilt_deg", -90, 90),
 }
 
 
@@ -35,6 +40,7 @@ class Transmitter:
 
     It starts at ``angle_deg``, turns at ``rate_deg_s`` and swings by ``swing_deg`` either way every ``period_s``. It
     may send for only ``burst_s`` in each ``every_s``, and have a coherent echo of ``echo_db`` from ``echo_deg``.
+    Its other echoes add up to ``clutter_db``. Its polarisation is ``tilt_deg`` from the vertical.
     """
 
     angle_deg: float
@@ -47,6 +53,9 @@ class Transmitter:
     echo_deg: float | None = None
     echo_db: float = -6.0
     tone_hz: float | None = None
+    clutter_db: float | None = None
+    elevation_deg: float = 0.0
+    tilt_deg: float = 0.0
 
     @classmethod
     def parse(cls, text: str) -> Transmitter:
@@ -67,7 +76,9 @@ class Transmitter:
 
     def amplitudes(self, antennas: FullWaveArray, time_s: ArrayLike) -> NDArray:
         """What each element receives at those times, over the noise, (..., M)."""
-        response = antennas.response(self.angle_at(time_s))
+        response = antennas.response(self.angle_at(time_s), 0, self.elevation_deg, self.tilt_deg)
+        if self.clutter_db is not None:
+            response += 10 ** (self.clutter_db / 20) * standing_clutter(antennas, self.angle_at(time_s), time_s)
         if self.echo_deg is not None:
             response += 1j * 10 ** (self.echo_db / 20) * antennas.response(self.echo_deg)
         return 10 ** (self.snr_db / 20) * response
@@ -93,7 +104,10 @@ def receiver_gains(channels: int, seed: int, boot: int = 0) -> NDArray:
 
 
 class Scene:
-    """Samples from ``antennas`` behind receivers whose ``gains`` scale signal and noise alike."""
+    """Samples from ``antennas`` behind receivers whose ``gains`` scale signal and noise alike.
+
+    ``ambient_db`` adds noise from all around, of that power over the receivers' own.
+    """
 
     def __init__(
         self,
@@ -102,12 +116,14 @@ class Scene:
         sample_rate_hz: float,
         gains: ArrayLike = 1.0,
         seed: int | Sequence[int] = 0,
+        ambient_db: float | None = None,
     ) -> None:
         self.antennas, self.transmitters = antennas, tuple(transmitters)
         self.sample_rate_hz = number("the sample rate in Hz", sample_rate_hz, 1, 1e10)
         self.gains = np.broadcast_to(gains, antennas.array.channels)
         self._rng = np.random.default_rng(seed)
-        self._sent = 0
+        self._sent, self._ambient_db = 0, ambient_db
+        self._colouring = lru_cache(maxsize=1)(self._colour)
 
     @property
     def time_s(self) -> float:
@@ -125,8 +141,10 @@ class Scene:
         blocks = -(-count // _STILL_SAMPLES)
         times = (self._sent + np.arange(blocks * _STILL_SAMPLES)).reshape(blocks, -1) / self.sample_rate_hz
         total = self._noise((len(self.gains), *times.shape))
+        if self._ambient_db is not None:
+            total = np.tensordot(self._colouring(self.antennas, self._ambient_db), total, 1)
         for source in self.transmitters:
-            moving = source.rate_deg_s or source.swing_deg
+            moving = source.rate_deg_s or source.swing_deg or source.clutter_db is not None
             amplitudes = source.amplitudes(self.antennas, times[: None if moving else 1].mean(1))
             if source.tone_hz is None:
                 signal = self._noise(times.shape)
@@ -137,6 +155,12 @@ class Scene:
             total += amplitudes.T.astype(np.complex64)[:, :, None] * signal
         self._sent += count
         return total.reshape(len(total), -1)[:, :count] * (NOISE_RMS * self.gains[:, None]).astype(np.complex64)
+
+    @staticmethod
+    def _colour(antennas: FullWaveArray, ambient_db: float) -> NDArray:
+        """The matrix that turns the receivers' noise into theirs and the ambient noise."""
+        noise = np.eye(antennas.array.channels) + 10 ** (ambient_db / 10) * ambient_covariance(antennas)
+        return np.linalg.cholesky(noise).astype(np.complex64)
 
     def _noise(self, shape: tuple[int, ...]) -> NDArray:
         parts = self._rng.standard_normal((*shape, 2), np.float32) * np.float32(0.5**0.5)
