@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from .compiled import step
 
 CHUNK = 512  # samples summed in single precision at a time; they stay in the first-level cache
+_LEAST_STEPS = 16  # from zero to the rail, in any converter
 
 
 def addresses_of(rows: Sequence[NDArray] | NDArray) -> NDArray:
@@ -102,7 +103,8 @@ def _clipped_samples(samples: Any, size: int) -> int:
     """Samples that sit on a converter's rail, whatever its full scale.
 
     Clipping piles I and Q up on exactly their peak value while the other one is large too, which a clean tone never
-    does. Values just under the peak tell that from coarse quantisation and from a noiseless constellation.
+    does. Values just under the peak tell that from a noiseless constellation. A quiet signal piles up too, but its
+    peak is only a few of the converter's steps.
     """
     peak = np.int32(0)
     for t in range(size):
@@ -115,4 +117,10 @@ def _clipped_samples(samples: Any, size: int) -> int:
         high, low = max(a, b), min(a, b)
         on_rail = np.int32(on_rail + ((high == peak) & (low > half)))
         near_rail = np.int32(near_rail + (((a < peak) & (a > just_under)) | ((b < peak) & (b > just_under))))
-    return int(on_rail) if on_rail >= 3 and near_rail else 0
+    if on_rail < 3 or not near_rail:
+        return 0
+    loudest, finest = np.float32(0), np.float32(np.inf)
+    for t in range(1, size):
+        loudest, change = max(loudest, abs(samples[t].real)), abs(samples[t].real - samples[t - 1].real)
+        finest = min(finest, change) if change > 0 else finest
+    return int(on_rail) if loudest > _LEAST_STEPS * finest else 0
