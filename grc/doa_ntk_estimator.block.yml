@@ -47,7 +47,7 @@ parameters:
 -   id: max_sigma_deg
     label: Widest Trusted Sigma (deg)
     dtype: real
-    default: '2.0'
+    default: '10.0'
     hide: part
 -   id: track
     label: Track Sources
@@ -135,8 +135,8 @@ documentation: |-
       command: from the DoA Display's Realign and Check buttons.
 
     Outputs:
-      angles: degrees, ascending, Stream Width a frame. NaN where a source is absent or the frame is not trusted.
-      bearings: timestamped batches, with sigma, count and status.
+      angles: degrees, ascending, Stream Width a frame. NaN where a source is absent or not trusted.
+      bearings: timestamped batches, with each bearing's sigma, clutter level and status.
       view: spectrum, roots and levels, for the DoA Display.
       radio: to the Coherent Source's command, to keep stale samples out of a realignment.
 

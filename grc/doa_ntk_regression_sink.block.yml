@@ -19,7 +19,7 @@ parameters:
 -   id: max_sigma_deg
     label: Widest Trusted Sigma (deg)
     dtype: real
-    default: '2.0'
+    default: '10.0'
     hide: part
 -   id: track
     label: Track Sources

@@ -32,17 +32,17 @@ ARRAYS = {
 
 
 @cache
-def _antennas(array, tolerance, scatterers, seed):
-    return FullWaveArray(array, METRE_WAVE_HZ, tolerance, scatterers, seed)
+def _antennas(array, *build):
+    return FullWaveArray(array, METRE_WAVE_HZ, *build)
 
 
 class Rig(Trials):
     """A roughly built array among stray rods, behind receivers with unknown gains and phases."""
 
-    def __init__(self, array, tolerance=1, scatterers=2, seed=3, boot=0):
+    def __init__(self, array, tolerance=1, scatterers=2, seed=3, boot=0, lean_deg=0):
         array = ARRAYS.get(array, array)
         super().__init__(
-            _antennas(array, tolerance, scatterers, seed), receiver_gains(array.channels, seed, boot), seed
+            _antennas(array, tolerance, scatterers, seed, lean_deg), receiver_gains(array.channels, seed, boot), seed
         )
         self.array, self.is_line = array, not array.positions_m[:, 1].any()
 
@@ -54,6 +54,11 @@ class Rig(Trials):
 
     def labelled(self, labels_deg, covariances, snapshots=1000):
         return doa_ntk.Calibration(self.array, METRE_WAVE_HZ, labels_deg, covariances, snapshots)
+
+    def among(self, clutter_db=None, ambient_db=None):
+        """The rig, moved to a site."""
+        self.clutter_db, self.ambient_db = clutter_db, ambient_db
+        return self
 
     def directions(self, offsets=(0,), frames=400, margin=25):
         low, high = (margin, 180 - margin - max(offsets, default=0)) if self.is_line else (0, 360)
@@ -76,6 +81,16 @@ def misses(found, truth):
 
 def right(found, truth, within_deg=5):
     return found.trusted & (found.count == truth.shape[1]) & (misses(found, truth) < within_deg).all(1)
+
+
+def scored(found, truth):
+    """The shares of frames with a trusted bearing on the first source, and with one that is near no source.
+
+    Near is within 3° or 4 sigma.
+    """
+    gaps = np.nan_to_num(abs(wrap(found.angles_deg[:, None] - truth[:, :, None])), nan=180)
+    near, trusted = gaps <= np.fmax(3, 4 * found.sigma_deg[:, None]), found.trusted_sources
+    return (near[:, :1].any(1) & trusted).any(1).mean(), (trusted & ~near.any(1)).any(1).mean()
 
 
 def free_port():

@@ -7,9 +7,8 @@ from doa_ntk.display.state import HOLD_S, LiveState
 def batch(*frames):
     """Frames as (angle or NaN, status)."""
     angles = np.array([[angle] for angle, _ in frames], float)
-    return Bearings(
-        angles, angles * 0, angles * 0, np.isfinite(angles).sum(1), np.array([status for _, status in frames])
-    )
+    codes = np.array([status for _, status in frames])
+    return Bearings(angles, angles * 0, angles * 0, np.isfinite(angles).sum(1), codes, angles * 0, codes[:, None])
 
 
 class Clock:

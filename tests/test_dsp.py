@@ -106,7 +106,14 @@ def test_clipping_is_seen_at_any_full_scale(scale):
     for x in (0.7 * wide, 1.4 * tone + 0.02 * wide):
         assert _clipped(scale * np.clip(x.view(float), -1, 1).view(complex)).all()
     constellation = np.sign(wide.view(float)).view(complex)
-    for x in (wide, tone, np.round(0.6 * wide), np.round(100 * tone + wide), constellation):
+    for x in (
+        wide,
+        tone,
+        np.round(0.6 * wide),
+        np.round(3.2 * tone + 0.7 * wide) - (0.127 + 0.114j),
+        np.round(100 * tone + wide),
+        constellation,
+    ):
         assert not _clipped(scale * x).any()
 
 
@@ -114,7 +121,7 @@ def test_clipping_is_seen_at_any_full_scale(scale):
 def test_eigendecomposition_matches_lapack(seed, channels, snapshots, exponent):
     x = noise(seed, channels, snapshots)
     matrix = x @ x.conj().T / (abs(x) ** 2).sum()
-    found = decompose(matrix[None] * 10**exponent, np.array([1000]), np.ones(channels))
+    found = decompose(matrix[None] * 10**exponent, np.array([2]), np.ones(channels))
     values, vectors = found.values[0], found.vectors[0]
     np.testing.assert_allclose(values, np.linalg.eigvalsh(matrix)[::-1], atol=1e-12)
     np.testing.assert_allclose(vectors.T * values @ vectors.conj(), matrix, atol=1e-12)

@@ -6,7 +6,7 @@ import pytest
 import doa_ntk
 from doa_ntk import Array, InputError
 from doa_ntk.estimators import METHODS
-from support import METRE_WAVE_HZ, Rig, misses, right, rms
+from support import METRE_WAVE_HZ, Rig, misses, rms, scored
 
 BRIEFLY = {"dnn": {"iterations": 2000}, "dnn-prf": {"iterations": 3000}}
 LINE_ONLY = ("ntk-prf", "root-music", "esprit", "aux-array", "dnn-prf")
@@ -91,7 +91,18 @@ def test_never_trusted_and_wrong(rig, estimator):
     for offsets in ((0,), (0, 6), (0, 15), (0, 45, 100)):
         truth = rig.directions(offsets, margin=15)
         found = estimator.estimate(rig.covariances(truth, 5), sources=len(offsets))
-        assert np.mean(found.trusted & ~right(found, truth)) < 0.01
+        assert scored(found, truth)[1] < 0.01
+        assert (found.count[found.trusted] == len(offsets)).all()
+
+
+def test_clutter_widens_sigma_and_keeps_trust(estimator):
+    site = Rig("line", tolerance=0, scatterers=0).among(clutter_db=-15)
+    truth = site.directions(margin=60)
+    found = estimator.estimate(site.covariances(truth, 15))
+    good, wrong = scored(found, truth)
+    assert good > (0.9 if estimator.method in ("ntk-ml", "ntk-prf", "music", "bartlett", "capon") else 0.4)
+    assert wrong < 0.02
+    assert np.median(found.clutter_db[found.trusted, 0]) == pytest.approx(-15, abs=2)
 
 
 def test_frequency_and_faults_withdraw_trust(rig, estimator):

@@ -5,7 +5,7 @@ import pytest
 
 import doa_ntk
 from doa_ntk import Array, InputError
-from support import ECHO, Rig, misses, right, rms
+from support import ECHO, Rig, misses, right, rms, scored
 
 UNEQUAL = np.diag([10**1.5, 1])
 
@@ -81,11 +81,12 @@ def test_sigma_covers_noise_and_the_calibration(rig, snr_db, label_error_deg, lo
 
 def test_a_power_cycle_withdraws_trust_and_one_capture_restores_it(rig):
     calibration = rig.calibration(rig.sweep_deg())
-    stale = doa_ntk.fit(calibration)
-    for boot in range(1, 8):
+    stale, trusted = doa_ntk.fit(calibration), []
+    for boot in range(1, 60):
         later = Rig(rig.array, boot=boot)
         found = stale.estimate(later.covariances(later.directions(frames=20), 15))
-        assert not found.trusted.any()
+        trusted.append(found.trusted_sources.any(1))
+    assert np.mean(trusted) < 0.05
     assert "calibration does not fit" in found.status
     later.gains = later.gains * np.linspace(1, 1.5, rig.channels)
     restored = calibration.realigned(later.covariances(np.array([[75.0]]), 25)[0], 75)
@@ -142,7 +143,8 @@ def test_asking_for_the_wrong_number_of_sources():
     strongest = estimator.estimate(rig.covariances(truth, 5, mix=np.diag([1, 4])), sources=1)
     assert right(strongest, truth[:, 1:], 1).all()
     padded = estimator.estimate(rig.covariances(truth[:, :1], 5), sources=2)
-    assert np.mean(padded.status == "fewer sources than asked for") > 0.99
+    assert np.mean((padded.source_status == "fewer sources than asked for").sum(1) == 1) > 0.99
+    assert scored(padded, truth[:, :1])[0] > 0.8
     assert not estimator.estimate(rig.covariances(truth[:, :0], 5), sources=1).trusted.any()
 
 

@@ -150,8 +150,28 @@ def test_verifying_puts_the_room_into_sigma():
     assert rms(misses(unverified, truth) / unverified.sigma_deg) > 2
     found = doa_ntk.fit(verified(calibration, rig.calibration(np.arange(35, 150, 22.0)))).estimate(frames, sources=1)
     assert 0.5 < rms(misses(found, truth) / found.sigma_deg) < 1.5
-    with pytest.raises(InputError, match="realign first"):
-        verified(calibration, Rig("line", boot=1).calibration(np.array([90.0])))
+
+
+def test_verify_scores_whatever_it_is_given_and_adds_to_the_last(caplog, tmp_path):
+    rig = Rig("line")
+    calibration, angles_deg = rig.calibration(np.arange(40, 141, 10.0)), np.array([50, 70, 90, 110, 130, 20.0])
+    frames = rig.among(clutter_db=-6).covariances(angles_deg[:, None] + [[25], [0], [0], [0], [0], [0]], 20)
+    once = verified(calibration, rig.labelled(angles_deg, frames))
+    assert once.verification[:, 0].tolist() == [50, 70, 90, 110, 130]
+    assert once.verification[0, 1] == pytest.approx(25, abs=8)
+    assert "not scored: 20°" in caplog.text
+    twice = verified(once, rig.among().calibration(np.array([85.0])))
+    np.testing.assert_array_equal(twice.verification[:5], once.verification)
+    assert doa_ntk.fit(twice).estimate(rig.covariances(np.array([[85.0]]), 20)).sigma_deg[0, 0] > 6
+    twice.save(path := tmp_path / "lab.npz")
+    succeeded(cli("edit", path, "--unverify", "-o", path, "--overwrite"))
+    assert not len(Calibration.load(path).verification)
+
+    assert "realign first" not in caplog.text
+    verified(calibration, Rig("line", boot=1).calibration(angles_deg[:3]))
+    assert "realign first" in caplog.text
+    with pytest.raises(InputError, match=r"nothing to verify on: 20° .* did not cover"):
+        verified(calibration, rig.calibration(angles_deg[-1:]))
 
 
 def test_a_sweep_can_verify_another(tmp_path):

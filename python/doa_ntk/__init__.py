@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from .dsp.covariance import covariances
     from .errors import InputError
     from .estimators import fit
+    from .history import History
     from .resources import example_calibration, example_station
     from .station import Station
     from .tracking import Tracker
@@ -22,6 +23,7 @@ __all__ = [
     "Array",
     "Bearings",
     "Calibration",
+    "History",
     "InputError",
     "Station",
     "Status",
@@ -36,6 +38,7 @@ _HOMES = {
     "Array": "array",
     "Bearings": "bearings",
     "Calibration": "calibration",
+    "History": "history",
     "InputError": "errors",
     "Station": "station",
     "Status": "bearings",

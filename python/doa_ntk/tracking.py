@@ -26,13 +26,15 @@ class Tracker:
 
     def update(self, times_s: ArrayLike, found: Bearings) -> NDArray:
         """Identities (F, K) for the next frames, counting from 1; 0 where there is no trusted bearing."""
+        return self.follow(times_s, found)[0]
+
+    def follow(self, times_s: ArrayLike, found: Bearings) -> tuple[NDArray, NDArray]:
+        """As `update`; and each bearing's sigma, made wider if its track scatters more than that explains."""
         times = np.array(times_s, float)
         if times.shape != (len(found),) or not np.isfinite(times).all():
             raise InputError(f"the tracker needs a finite time for each of the {len(found)} frames")
         identities = np.zeros(found.angles_deg.shape, np.int32)
         angles, sigma, snr = np.array([found.angles_deg, found.sigma_deg, found.snr_db], float)
-        count = (found.count * found.trusted).astype(np.int64)
-        self._issued = tracks.follow(
-            self._state, self._issued, self._agility, self._patience_s, times, angles, sigma, snr, count, identities
-        )
-        return identities
+        settings = self._state, self._issued, self._agility, self._patience_s
+        self._issued = tracks.follow(*settings, times, angles, sigma, snr, found.trusted_sources, identities)
+        return identities, sigma

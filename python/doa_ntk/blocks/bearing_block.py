@@ -16,10 +16,10 @@ from ..calibration import Calibration
 from ..dsp.status import BAD_SAMPLES
 from ..errors import InputError, number, whole
 from ..estimators.base import Estimator
+from ..history import History
 from ..outputs.compass import Origin
 from ..sweeping import realigning
 from ..sweeping.capture import Capture
-from ..tracking import Tracker
 from . import messages
 from .base import Block, vector
 from .capture import Capturing
@@ -53,7 +53,7 @@ class BearingBlock(Block):
         self.channels, self._refit, self._on_bearings = estimator.channels, refit, on_bearings
         self.origin = Origin.of(estimator.model, calibration)
         self._facts = FactsReader(number("snapshots", snapshots, 1))
-        self._tracker = Tracker() if track else None
+        self._history, self._track = History(), track
         self._pending: list[messages.Batch] = []
         self._bearings_due = self._view_due = 0.0
         self._warned: set[int] = set()
@@ -66,8 +66,7 @@ class BearingBlock(Block):
         # Compile now, not while samples queue up.
         idle = estimator.estimate(np.eye(self.channels), sources=1, frequency_hz=estimator.model.frequency_hz)
         messages.view(estimator, np.eye(self.channels), idle, 1000)
-        if track:
-            Tracker().update([0], idle)
+        History().review(estimator, [0], np.eye(self.channels), 1000, idle)
 
     def covariances(self, items: NDArray) -> NDArray:
         """The covariances (F, M, M) in input items."""
@@ -91,12 +90,13 @@ class BearingBlock(Block):
         size = len(facts)
         items = inputs[0][:size]
         self._attend(items, facts)
-        found = self.find(items, facts)
+        origin, covariances = self.origin.at(facts), self.covariances(items)
+        estimator, found = self.estimator.at(facts["frequency_hz"][-1]), self.find(items, facts)
+        found, identities = self._history.review(estimator, facts["time_s"], covariances, facts["snapshots"], found)
         self._warn(found)
-        identities = self._tracker.update(facts["time_s"], found) if self._tracker else None
         if outputs:
-            outputs[0][:size] = np.where(found.trusted[:, None], found.strongest(self.max_sources), np.nan)
-        batch = messages.Batch(facts["time_s"], found, identities, self.origin.at(facts))
+            outputs[0][:size] = found.strongest(self.max_sources, trusted=True)
+        batch = messages.Batch(facts["time_s"], found, identities if self._track else None, origin)
         if self._on_bearings:
             self._on_bearings(*batch)
         if publishing:
@@ -106,12 +106,7 @@ class BearingBlock(Block):
             if early_s <= 0:
                 self._publish()
         if time.monotonic() >= self._view_due and self.heard("view"):
-            view = messages.view(
-                self.estimator.at(batch.origin.frequency_hz),
-                self.covariances(items)[-1],
-                found[-1],
-                facts["snapshots"][-1],
-            )
+            view = messages.view(estimator, covariances[-1], found[-1], facts["snapshots"][-1])
             self.send("view", view | {"notice": self.notice, "slip": self._facts.slip, "channel": batch.origin.channel})
             self._view_due = time.monotonic() + _VIEW_PERIOD_S
         self.consume_each(size)

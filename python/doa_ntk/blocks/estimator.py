@@ -34,7 +34,7 @@ class Estimator(BearingBlock):
         max_sources: width of the stream, by default 3 or ``sources``. The strongest sources fill it.
         channels: checked against the calibration's, if given.
         snapshots: for frames that are not tagged.
-        max_sigma_deg: a frame with a wider error bar is not trusted.
+        max_sigma_deg: a bearing with a wider error bar is not trusted.
         track: give each source a stable identity in the messages.
         on_bearings: called on the block's thread with each batch's times, bearings, identities and origin.
     """

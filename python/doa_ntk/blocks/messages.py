@@ -13,7 +13,7 @@ from ..estimators.line import UniformLine
 from ..outputs.compass import Origin
 from ..radios.base import Health
 
-_TABLES = ("angles_deg", "sigma_deg", "snr_db")
+_TABLES = ("angles_deg", "sigma_deg", "snr_db", "clutter_db")
 _SPECTRUM_POINTS = 361
 
 
@@ -39,14 +39,16 @@ def bearings(batches: Sequence[Batch], period_s: float) -> dict[str, Any]:
         "count": found.count.astype(np.uint8),
         "trusted": found.trusted.astype(np.uint8),
         "status_code": found.status_code,
+        "trusted_sources": found.trusted_sources[:, :width].astype(np.uint8),
+        "source_status_code": found.source_status_code[:, :width].astype(np.uint8),
     }
 
 
 def read_bearings(message: dict[str, Any]) -> Batch:
     """The batch in a ``bearings`` message that has been through ``pmt.to_python``."""
     shape = (-1, message["width"])
-    angles, sigma, snr = (message[name].reshape(shape) for name in _TABLES)
-    found = Bearings(angles, sigma, snr, message["count"], message["status_code"])
+    angles, sigma, snr, clutter, codes = (message[name].reshape(shape) for name in (*_TABLES, "source_status_code"))
+    found = Bearings(angles, sigma, snr, message["count"], message["status_code"], clutter, codes)
     identities = message["track"].reshape(shape) if "track" in message else None
     return Batch(message["time_s"], found, identities, Origin(*(message[key] for key in Origin._fields)))
 

@@ -21,7 +21,7 @@ def roots_item(channels: int) -> np.dtype:
     """What passes between the two blocks for each frame. It is as large as M*M + 4M - 3 complex numbers."""
     fields = [("covariance", np.complex64, (channels, channels)), ("roots", np.complex64, (channels - 1,))]
     counts = [("count", np.uint16), ("asked", np.uint16), ("status", np.uint32)]
-    return np.dtype([*fields, *counts, ("fit", float, (3, channels - 1))])
+    return np.dtype([*fields, *counts, ("fit", np.float32, (6, channels - 1))])
 
 
 class PrfRoots(Block):
@@ -32,7 +32,8 @@ class PrfRoots(Block):
 
     Outputs:
         A `roots_item` a frame: the inner root of each pair, nearest the unit circle first, the count, the status, the
-        covariance, and the angles, sigmas and SNRs of the fit that counted the sources.
+        covariance, and the fit that counted the sources: a row each for their angles, sigmas, SNRs, clutter levels
+        and statuses, and one spare.
 
     Args: as `Estimator`.
     """
@@ -66,7 +67,9 @@ class PrfRoots(Block):
         items["covariance"], items["roots"] = covariances, self._line.roots(subspaces, fitted.count)
         items["count"], items["asked"], items["status"] = fitted.count, self._asked, fitted.status_code
         items["fit"] = np.nan
-        for row, table in enumerate((fitted.angles_deg, fitted.sigma_deg, fitted.snr_db)):
+        for row, table in enumerate(
+            (fitted.angles_deg, fitted.sigma_deg, fitted.snr_db, fitted.clutter_db, fitted.source_status_code)
+        ):
             items["fit"][:, row, : table.shape[1]] = table
 
 
@@ -115,7 +118,9 @@ class NtkRegressionSink(BearingBlock):
             return estimator.estimate(
                 items["covariance"], facts["snapshots"], asked or None, facts["frequency_hz"], facts["fault"]
             )
-        angles_deg, sigma_deg, snr_db = items["fit"][:, :, : estimator.width(asked)].swapaxes(0, 1)
-        fitted = Bearings(angles_deg, sigma_deg, snr_db, count, items["status"].astype(np.uint8))
+        *fit, clutter_db, codes = items["fit"][:, :5, : estimator.width(asked)].swapaxes(0, 1).astype(float)
+        fitted = Bearings(
+            fit[0], fit[1], fit[2], count, items["status"].astype(np.uint8), clutter_db, codes.astype(np.uint8)
+        )
         located = estimator.counted_angles_deg(items["roots"], count)
         return estimator.judge(fitted, located, facts["frequency_hz"], facts["fault"])

@@ -1,4 +1,4 @@
-"""Calibrate the simulated array, then follow two moving transmitters.
+"""Calibrate the simulated array, then follow two moving transmitters, among echoes 20 dB under the direct path.
 
 The truth, and root-MUSIC with no calibration, are shown beside our bearings. Without a window the comparison is
 printed.
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from ..radios.simulator import Simulator
 
 _BASELINE = "uncalibrated root-MUSIC"
+_RADIO = "sim:?clutter=-20"  # a good outdoor site
 _PRINTED_S, _ROWS = 16.0, 8
 
 
@@ -39,14 +40,14 @@ def run(args: Namespace) -> int:
 
     windowed = not args.headless and has_screen()
     seconds = args.seconds if windowed or args.seconds is not None else _PRINTED_S
-    source = blocks.CoherentSource("sim:", pace=windowed, seconds=seconds)
+    source = blocks.CoherentSource(_RADIO, pace=windowed, seconds=seconds)
     batches: dict[str, list[Any]] = {args.method: [], _BASELINE: []}
     keep = {name: None if windowed else lambda *batch, kept=kept: kept.append(batch) for name, kept in batches.items()}
-    options.say("Calibrating six coupled dipoles at 3.5 GHz on the full-wave simulator.")
+    options.say("Calibrating six coupled dipoles at 3.5 GHz on the full-wave simulator, in clutter at -20 dB.")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "demo.npz"
         if not sweep(
-            blocks.CoherentSource("sim:", pace=windowed), windowed, path=path, array=PAPER_ARRAY, automatic=True
+            blocks.CoherentSource(_RADIO, pace=windowed), windowed, path=path, array=PAPER_ARRAY, automatic=True
         ):
             return 1
         ours = blocks.Estimator(path, args.method, track=windowed, on_bearings=keep[args.method])

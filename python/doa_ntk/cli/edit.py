@@ -18,6 +18,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--drop", metavar="A,B,C", help="angles to take out")
     parser.add_argument("--merge", action="append", default=[], metavar="FILE", help="repeatable")
     parser.add_argument("--keep-frequency", type=float, metavar="HZ", help="take out the sweeps at all others")
+    parser.add_argument("--unverify", action="store_true", help="forget the errors that verify has found")
     options.add_turning(parser)
     options.add_output(parser, "calibration")
 
@@ -35,6 +36,8 @@ def run(args: Namespace) -> int:
         if kept.all():
             raise InputError(f"{args.calibration} has no point at {angle_deg:g}°")
         calibration = calibration.select(kept)
+    if args.unverify:
+        calibration = calibration.replace(verification=())
     for other in args.merge:
         calibration = calibration.merged(Calibration.load(other))
     if args.keep_frequency:

@@ -84,11 +84,11 @@ def _bearings(recording: Recording, estimator: Estimator, args: Namespace) -> It
     import numpy as np
 
     from ..framing import Framed, Framer
+    from ..history import History
     from ..selection import Selector
-    from ..tracking import Tracker
 
     selected = options.channels(args, recording.frequency_hz or args.frequency) or [(0, 0)]
-    selectors, trackers = [Selector(*channel) for channel in selected], [Tracker() for _ in selected]
+    selectors, histories = [Selector(*channel) for channel in selected], [History() for _ in selected]
     framers = [Framer(estimator.channels, args.snapshots, args.overlap, args.average, args.bursts) for _ in selected]
 
     def frames() -> Iterator[Framed]:
@@ -107,8 +107,10 @@ def _bearings(recording: Recording, estimator: Estimator, args: Namespace) -> It
         coming = pool.submit(list, frames())
         while batches := coming.result():
             coming = pool.submit(list, frames())
-            for (covariances, facts, _), tracker in zip(batches, trackers, strict=True):
+            for (covariances, facts, _), history in zip(batches, histories, strict=True):
                 found = estimator.estimate(
                     covariances, facts["snapshots"], args.sources, facts["frequency_hz"], facts["fault"]
                 )
-                yield facts, found, tracker.update(facts["time_s"], found) if args.track else None
+                tuned = estimator.at(facts["frequency_hz"][-1]) if len(facts) else estimator
+                found, identities = history.review(tuned, facts["time_s"], covariances, facts["snapshots"], found)
+                yield facts, found, identities if args.track else None

@@ -124,7 +124,7 @@ def add_estimation(parser: ArgumentParser, methods: Collection[str]) -> None:
     parser.add_argument("--overlap", type=int, default=0, metavar="N", help="samples shared with the next frame (0)")
     parser.add_argument("--average", type=int, default=1, metavar="N", help="frames pooled in each result (1)")
     parser.add_argument(
-        "--max-sigma", type=float, default=MAX_SIGMA_DEG, metavar="DEG", help="widest sigma that is trusted (2)"
+        "--max-sigma", type=float, default=MAX_SIGMA_DEG, metavar="DEG", help="widest sigma that is trusted (10)"
     )
     parser.add_argument("--track", action="store_true", help="give each source a stable identity")
     parser.add_argument("--bursts", action="store_true", help="one bearing for each burst, and none for the silence")

@@ -1,7 +1,7 @@
 """Score a calibration on a few known angles from another range or site.
 
-A sweep learns the room too, and its own held-out error cannot show that. The error found here enters every sigma of
-the calibration that is written. Without -o it is only printed.
+A sweep learns the room too, and its own held-out error cannot show that. The errors found here join any earlier ones,
+and enter every sigma of the calibration that is written. Without -o they are only printed.
 
 examples:
   doa-ntk verify --station roof.toml --angles 45,90,135 -o roof.npz --overwrite
@@ -43,9 +43,11 @@ def run(args: Namespace) -> int:
                 return 1
             elsewhere = Calibration.load(Path(folder) / "points.npz")
     result = verified(calibration, elsewhere)
-    for angle_deg, error_deg, _ in result.verification:
+    earlier = len(calibration.verification)
+    for angle_deg, error_deg, _ in result.verification[earlier:]:
         print(f"{angle_deg:7g}°  error {error_deg:+.2f}°")
-    print(f"RMS error {ArrayModel.learn(result).site_error_deg:.2f}°")
+    with_earlier = f", with {earlier} earlier point{'s' * (earlier != 1)}" * bool(earlier)
+    print(f"RMS error {ArrayModel.learn(result).site_error_deg:.2f}°{with_earlier}")
     if args.output:
         result.save(args.output)
         options.say(f"Saved to {args.output}, where it enters every sigma.")

@@ -16,6 +16,7 @@ from .state import LiveState, Needle, Shown
 
 _PERIOD_MS = 50
 _SLOW = 4  # ticks between updates of the numbers and small plots, which nobody can read any faster
+_NO_CLUTTER_DB = -35.0  # noise alone often leaves this much
 _LINE_NOTE = (
     "A line array cannot tell front from back: faint needles are the mirror images. "
     "For a source above the horizon it reads the cone angle from its axis."
@@ -31,7 +32,7 @@ class LiveWindow(theme.Window):
         self._span = (0.0, 0.0)
         self.dial, self.readouts = Dial(), Readouts()
         self.history, self.spectrum, self.roots, self.levels = History(state.history_s), Spectrum(), Roots(), Levels()
-        self.status, self._advice, self._setup = theme.Label(20, True), theme.Label(13), theme.Label(13)
+        self.status, self._advice, self._setup = theme.Label(20, True), theme.Label(13, wrap=True), theme.Label(13)
         self._note, self.notice = theme.Label(12, wrap=True), theme.Label(13, wrap=True)
         self._advice.setSizePolicy(QtWidgets.QSizePolicy.Ignored, QtWidgets.QSizePolicy.Fixed)
         self.radio = theme.RadioLabel()
@@ -138,14 +139,18 @@ class LiveWindow(theme.Window):
 
         several = len(self._state.bands) > 1
         name = f"{needle.frequency_hz / 1e6:.3f} MHz" if several else f"Source {needle.number}"
-        lines = [(f"{name}   ±{needle.sigma_deg:.2f}°   SNR {needle.snr_db:.0f} dB", theme.TEXT)]
+        clutter = "no clutter seen" if needle.clutter_db < _NO_CLUTTER_DB else f"clutter {needle.clutter_db:.0f} dB"
+        lines = [
+            (f"{name}   ±{needle.sigma_deg:.2f}°" + "   not trusted" * (not needle.trusted), theme.TEXT),
+            (f"SNR {needle.snr_db:.0f} dB   {clutter}", theme.TEXT),
+        ]
         for name, angles, tint in (
             ("○ truth", truth, theme.TEXT),
             (f"● {self._state.baseline_name}", baseline, theme.BASELINE),
         ):
             if angles:
                 lines.append((f"{name}  {min(angles, key=distance):.1f}°", tint))
-        if len(lines) < 3 and self._face.axis_deg is not None:
+        if len(lines) < 4 and self._face.axis_deg is not None:
             mirror_deg = wrap(2 * self._face.axis_deg - needle.angle_deg, self._face.first_deg)
             lines.append((f"or {mirror_deg:.1f}°, behind the array", theme.DIM))
         return Card(f"{needle.angle_deg:.1f}°", colour, tuple(lines))
@@ -158,6 +163,8 @@ class LiveWindow(theme.Window):
             self.status.say(f"{count}, trusted", theme.GOOD)
         elif shown.status == Status.NO_SIGNAL:
             self.status.say("No signal", theme.DIM)
+        elif trusted := sum(needle.trusted for needle in shown.needles):
+            self.status.say(f"{count}, {trusted} trusted: {shown.status.label}", theme.WARNING)
         else:
             self.status.say(f"{count}, not trusted: {shown.status.label}", theme.WARNING)
         health, view = self._state.health, self._state.view

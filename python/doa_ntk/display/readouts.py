@@ -19,7 +19,7 @@ class Readouts(QtWidgets.QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.setFixedHeight(138)
+        self.setFixedHeight(158)
         self.cards: Sequence[Card] = ()
 
     def display(self, cards: Sequence[Card]) -> None:
@@ -38,7 +38,7 @@ class Readouts(QtWidgets.QWidget):
                 painter.drawRoundedRect(box, 6, 6)
                 painter.setPen(theme.pen(card.colour))
                 painter.setFont(theme.font(int(min(56, width / 5)), True))
-                painter.drawText(box.adjusted(12, 2, 0, -68), QtCore.Qt.AlignVCenter, card.headline)
+                painter.drawText(box.adjusted(12, 2, 0, -88), QtCore.Qt.AlignVCenter, card.headline)
                 painter.setFont(theme.font(int(max(min(14, width / 19), 9))))
                 for row, (text, colour) in enumerate(card.lines):
                     painter.setPen(theme.pen(colour))

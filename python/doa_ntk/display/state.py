@@ -19,10 +19,11 @@ class Needle(NamedTuple):
     angle_deg: float
     sigma_deg: float
     snr_db: float
+    clutter_db: float
+    trusted: bool
     number: int  # its track's identity, or else its place from the lowest angle; from 1
     channel: int = 0
     frequency_hz: float = math.nan
-    trusted: bool = True
 
 
 class Shown(NamedTuple):
@@ -78,10 +79,12 @@ class LiveState:
             self._signals[channel].shorten()
             return
         count = int(found.count[frame])
-        numbers = range(1, count + 1) if identities is None or not found.trusted[frame] else identities[frame].tolist()
-        columns = (table[frame, :count].tolist() for table in (found.angles_deg, found.sigma_deg, found.snr_db))
-        about = channel, frequency_hz, bool(found.trusted[frame])
-        needles = tuple(Needle._make((*values, *about)) for values in zip(*columns, numbers, strict=False))
+        tracks = [0] * count if identities is None else identities[frame, :count].tolist()
+        spare = (place for place in range(1, 2 * count + 1) if place not in tracks)
+        numbers = [track or next(spare) for track in tracks]
+        tables = found.angles_deg, found.sigma_deg, found.snr_db, found.clutter_db, found.trusted_sources
+        columns = (table[frame, :count].tolist() for table in tables)
+        needles = tuple(Needle._make((*row, channel, frequency_hz)) for row in zip(*columns, numbers, strict=True))
         self._signals[channel].set(Shown(needles, Status(found.status_code[frame])), lasts_s)
 
     def add_baseline(self, found: Bearings) -> None:

@@ -46,6 +46,11 @@ def step(function: Function) -> Function:
     return njit(no_cpython_wrapper=True, **_OPTIONS)(function)
 
 
+def interpreted(function: Function) -> Function:
+    """A `step`, for Python to call."""
+    return function.py_func  # type: ignore[attr-defined]
+
+
 @step
 def power(z: complex) -> float:
     return z.real * z.real + z.imag * z.imag

@@ -24,6 +24,7 @@ class Status(IntEnum):
     REFERENCE_OVERDUE = 17
     PHASES_UNKNOWN = 18
     INCOHERENT = 19
+    PHASES_CHANGED = 20
 
     @property
     def label(self) -> str:
@@ -39,7 +40,7 @@ BAD_SAMPLES = (Status.NOT_FINITE, Status.ALL_ZERO, Status.NOT_COVARIANCE)
 
 _TEXT = {
     Status.OK: ("ok", ""),
-    Status.NO_SIGNAL: ("no signal", "Nothing stands above the noise."),
+    Status.NO_SIGNAL: ("no signal", "Nothing stands above the receivers' noise and the ambient noise."),
     Status.NOT_FINITE: ("NaN or infinite samples", "Check the source and its sample type."),
     Status.ALL_ZERO: ("all-zero samples", "Check that the radio is streaming."),
     Status.NOT_COVARIANCE: (
@@ -50,10 +51,19 @@ _TEXT = {
     Status.CLIPPING: ("clipping", "Lower the receivers' gain, then realign."),
     Status.WRONG_FREQUENCY: ("wrong frequency", "Tune to the calibrated frequency, or sweep at this one."),
     Status.UNCALIBRATED: ("uncalibrated", "These bearings assume an ideal array. Sweep it to trust them."),
-    Status.MISFIT: ("calibration does not fit", "Realign after a power cycle. Otherwise suspect echoes."),
+    Status.MISFIT: (
+        "calibration does not fit",
+        "Realign after a power cycle. Otherwise suspect strong echoes, no line of sight, or a high elevation.",
+    ),
     Status.OUTSIDE_SECTOR: ("outside the calibrated sector", "Sweep this direction too."),
-    Status.AMBIGUOUS: ("ambiguous array", "Another direction fits as well. Move the elements closer."),
-    Status.UNCERTAIN: ("too uncertain", "The signal is weak, or near the end of a line array."),
+    Status.AMBIGUOUS: (
+        "ambiguous array",
+        "Another direction fits as well. Suspect echoes or a high elevation, or else move the elements closer.",
+    ),
+    Status.UNCERTAIN: (
+        "too uncertain",
+        "Suspect a weak signal, echoes, a high elevation, a rough sweep, or a source near the end of a line array.",
+    ),
     Status.TOO_MANY_SOURCES: ("too many sources", "The band holds more signals than the array can tell apart."),
     Status.FEWER_SOURCES: ("fewer sources than asked for", "Let the estimator count the sources."),
     Status.METHOD_DISAGREES: ("method disagrees with the calibration", "Use ntk-ml, above all for close sources."),
@@ -61,4 +71,5 @@ _TEXT = {
     Status.REFERENCE_OVERDUE: ("reference check overdue", "The phases may have drifted. Check the reference."),
     Status.PHASES_UNKNOWN: ("phases unknown", "They changed, with no reference to measure them. Restart and realign."),
     Status.INCOHERENT: ("channels not coherent", "Some have slipped, or do not share the clock."),
+    Status.PHASES_CHANGED: ("phases have changed", "They stay wrong while the source moves. Realign."),
 }

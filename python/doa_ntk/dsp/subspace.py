@@ -6,14 +6,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .chance import gamma_limit
 from .compiled import kernel, power, scaled, step
-from .matrices import eigh, invert
+from .matrices import eigh
+from .noise import Colours, NoiseFit, above_coloured_noise
 from .status import Status
+from .workspace import Frame
 
 PRECISION = 3e-7  # eigenvalues this far below the total are rounding in a single-precision covariance
 FLOOR_TOLERANCE = 1.05  # how unequal the noise floors may stay after whitening
-_FLOOR_SPREAD = 4.0  # the most that the floors may differ by, when they are unknown or have moved since the sweep
-_RAISED, _USUAL_LEAK = 1.3, 1e-3
 _CROSSTALK = 0.005  # coherence between channels that is put down to the receivers
 _DETECTION_SIGMAS = 4.3  # about one false alarm in 100,000 frames
 
@@ -25,7 +26,7 @@ class Subspaces(NamedTuple):
     vectors: NDArray  # (F, M, M), one a row
     snapshots: NDArray  # (F,)
     rank: NDArray  # (F,) eigenvalues that stand above the noise
-    raised: NDArray  # (F,) whether even the last one is well above the calibration's noise
+    floor: NDArray  # (F,) the receivers' noise during the calibration, on the same scale; zero if it is unknown
     status: NDArray  # (F,) OK, NO_SIGNAL, DEAD_CHANNEL, or what is wrong with the samples; then values are zero
 
     def covariances(self) -> NDArray:
@@ -34,20 +35,27 @@ class Subspaces(NamedTuple):
 
 
 def decompose(
-    covariances: NDArray, snapshots: NDArray, whitening: NDArray, leak: float = 0.0, floor: float = 0.0
+    covariances: NDArray,
+    snapshots: NDArray,
+    whitening: NDArray,
+    leak: float = 0.0,
+    floor: float = 0.0,
+    colours: Colours | None = None,
 ) -> Subspaces:
     """Decompose (F, M, M) covariances after scaling channel m by ``whitening[m]``.
 
     Eigenvalues under ``leak`` times the largest are the receivers' own, and do not count. ``floor`` is the whitened
-    noise power during the calibration, or zero if that is unknown.
+    noise power during the calibration, or zero if that is unknown. Noise that has the ``colours`` does not count
+    either, and is replaced by white noise of the same power.
     """
     frames, channels = covariances.shape[:2]
+    colours = colours or Colours.of(np.zeros((channels, channels)))
     result = Subspaces(
         np.zeros((frames, channels)),
         np.zeros((frames, channels, channels), complex),
         np.array(snapshots, float),
         np.zeros(frames, np.int64),
-        np.zeros(frames, np.bool_),
+        np.zeros(frames),
         np.zeros(frames, np.uint8),
     )
     matrix, real, spare = (
@@ -56,7 +64,8 @@ def decompose(
         np.empty((2, channels), complex),
     )
     covariances = np.require(covariances, complex, ["C", "W"])
-    _decompose(covariances, np.array(whitening, float), float(leak), float(floor), result, matrix, real, spare)
+    receivers = np.array(whitening, float), float(leak), float(floor), colours
+    _decompose(covariances, *receivers, result, NoiseFit.make(channels), matrix, real, spare)
     return result
 
 
@@ -66,7 +75,9 @@ def _decompose(
     whitening: NDArray,
     leak: float,
     floor: float,
+    colours: Colours,
     out: Subspaces,
+    noise: NoiseFit,
     matrix: NDArray,
     real: NDArray,
     spare: NDArray,
@@ -90,12 +101,30 @@ def _decompose(
             heard = trace > floor * gamma_limit(float(channels), _DETECTION_SIGMAS)
             for m in range(1, channels):
                 values[m] = min(floor / trace, 0.5)
+        out.floor[f] = floor / trace
         if heard:
-            out.rank[f] = _without_floors(values, out.vectors[f], snapshots, _rank(values, snapshots, leak), real)
-        else:
+            rank = _rank(values, snapshots, leak)
+            out.rank[f] = above_coloured_noise(
+                colours, noise, Frame(values, out.vectors[f], snapshots, out.floor[f]), rank
+            )
+            if 0 < out.rank[f] < rank:
+                _whiten(covariances[f], whitening, matrix)
+                _bleach(matrix, noise.covariance)
+                eigh(matrix, values, out.vectors[f], real, spare)
+        if out.rank[f] == 0:
             out.status[f] = Status.NO_SIGNAL.value
-        usual = floor / trace * (_RAISED + 4 / math.sqrt(snapshots)) + max(leak, _USUAL_LEAK) * values[0]
-        out.raised[f] = floor > 0 and values[channels - 1] > usual
+
+
+@step
+def _bleach(matrix: NDArray, noise: NDArray) -> None:
+    """Replace ``noise`` by white noise of the same power, so that it does not turn the signal's eigenvectors."""
+    mean = 0.0
+    for m in range(len(matrix)):
+        mean += noise[m, m].real / len(matrix)
+    for m in range(len(matrix)):
+        for n in range(len(matrix)):
+            matrix[m, n] -= noise[m, n]
+        matrix[m, m] += mean
 
 
 @step
@@ -120,13 +149,6 @@ def _whiten(covariance: NDArray, whitening: NDArray, matrix: NDArray) -> tuple[i
             matrix[i, j] = scaled(covariance[i, j], whitening[i] * whitening[j] / trace)
             matrix[j, i] = matrix[i, j].conjugate()
     return Status.OK.value, trace
-
-
-@step
-def gamma_limit(shape: float, sigmas: float) -> float:
-    """The value that a Gamma(shape, 1) variable passes as rarely as a Gaussian passes ``sigmas`` (Wilson-Hilferty)."""
-    root = 1 - 1 / (9 * shape) + sigmas / (3 * math.sqrt(shape))
-    return shape * root * root * root
 
 
 @step
@@ -162,41 +184,6 @@ def _rank(values: NDArray, snapshots: float, leak: float) -> int:
 
 
 @step
-def _without_floors(values: NDArray, vectors: NDArray, snapshots: float, rank: int, real: NDArray) -> int:
-    """The rank, less any weak eigenvalues that unequal noise floors explain.
-
-    Those floors are a diagonal matrix. Fit one, by least squares, to the covariance outside the first k eigenvectors.
-    """
-    channels = len(values)
-    for k in range(1, rank):
-        freedom = (channels - k) ** 2 - channels
-        if freedom < 3 or snapshots < 2 * channels or values[k] > _FLOOR_SPREAD * values[channels - 1]:
-            continue
-        mean = squares = 0.0
-        for j in range(k, channels):
-            mean += values[j] / (channels - k)
-        for j in range(k, channels):
-            squares += (values[j] - mean) ** 2
-        for m in range(channels):
-            real[channels, m] = 0.0
-            for j in range(k, channels):
-                real[channels, m] += (values[j] - mean) * power(vectors[j, m])
-            for n in range(m + 1):
-                projector = 0j
-                for j in range(k, channels):
-                    projector += vectors[j, m] * vectors[j, n].conjugate()
-                real[m, n] = real[n, m] = power(projector)
-        invert(real, channels)
-        left = 0.99 * squares  # the eigenvectors move a little with the floors too
-        for m in range(channels):
-            for n in range(channels):
-                left -= real[channels, m] * real[m, n] * real[channels, n]
-        if left * snapshots < 2 * mean * mean * gamma_limit(freedom / 2, 3.0):
-            return k
-    return rank
-
-
-@step
 def noise_power(values: NDArray, snapshots: float, rank: int) -> float:
     """Noise in each channel, from the eigenvalues past ``rank``."""
     rest = 0.0
@@ -207,7 +194,7 @@ def noise_power(values: NDArray, snapshots: float, rank: int) -> float:
 
 @step
 def eigenvector_variance(value: float, noise: float, snapshots: float) -> float:
-    """Variance of a signal eigenvector's error along each noise direction (Kaveh and Barabell, 1986)."""
+    """Equation 4: a signal eigenvector's variance along each noise direction (Kaveh and Barabell, 1986)."""
     signal = max(value - noise, 1e-6 * noise)
     return noise * (signal + noise) / (snapshots * signal * signal)
 

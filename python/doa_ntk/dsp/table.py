@@ -9,62 +9,26 @@ from .compiled import kernel, scaled, step
 
 
 class Table(NamedTuple):
-    """The unit response at T equal steps round the circle, and a coarser grid of G angles to search."""
+    """The array manifold: the unit response at T equal steps round the circle, and a coarser grid of G to search.
+
+    Responses are in the basis of Q's eigenvectors, where the weighting for any mix of noise and clutter is diagonal.
+    """
 
     response: NDArray  # (T + 3, M): steps -1 to T + 1, for cubic interpolation
-    normal: NDArray  # (T,) variance of the response's error in each direction across its curve
+    normal: NDArray  # (T,) variance of the response's error in each direction across the manifold
     tangent: NDArray  # (T,) and along it
     swept: NDArray  # (T,) 1 where the sweep went, else 0
     grid_deg: NDArray  # (G,)
     grid: NDArray  # (2, M, G): real and imaginary parts
+    powers: NDArray  # (2, M, G): the grid's squared magnitudes, and zeros
+    axes: NDArray  # (M, M) Q's eigenvectors, one a row
+    clutter: NDArray  # (M,) Q's eigenvalues, with a mean of 1
+    length: float  # of the manifold, in radians
     usual_error: float  # of ``normal``, where swept
+    direct_path: float  # the largest share of its power that a lone source may leave: see `learning.direct_path`
     low_deg: float  # bounds of the search, infinite for a full circle
     high_deg: float
     mirror_deg: float  # a line array's axis, else NaN
-
-
-class Scratch(NamedTuple):
-    """Working memory for one frame with up to K sources."""
-
-    weights: NDArray  # (K,) of the signal eigenvectors
-    basis: NDArray  # (K, M) orthonormal basis of the sources' responses
-    triangle: NDArray  # (K, K) the responses in that basis
-    slopes: NDArray  # (K, M) their derivatives per degree, projected off the basis
-    amplitudes: NDArray  # (K, K) of each source in each eigenvector
-    residual: NDArray  # (M,)
-    misfit: NDArray  # (K,) what is left of each eigenvector
-    coupling: NDArray  # (K, K) weighted products of the sources' amplitudes
-    hessian: NDArray  # (K, K)
-    gradient: NDArray  # (K,)
-    angles: NDArray  # (5, K) trial solutions
-    projected: NDArray  # (2, M, G)
-    overlaps: NDArray  # (2, K, G)
-    rows: NDArray  # (4, G)
-    score: NDArray  # (G,)
-    partner: NDArray  # (G,)
-
-    @classmethod
-    def make(cls, table: Table, sources: int) -> "Scratch":
-        _, m, g = table.grid.shape
-        k = sources
-        return cls(
-            weights=np.empty(k),
-            basis=np.empty((k, m), complex),
-            triangle=np.empty((k, k), complex),
-            slopes=np.empty((k, m), complex),
-            amplitudes=np.empty((k, k), complex),
-            residual=np.empty(m, complex),
-            misfit=np.empty(k),
-            coupling=np.empty((k, k), complex),
-            hessian=np.empty((k, k)),
-            gradient=np.empty(k),
-            angles=np.empty((5, k)),
-            projected=np.empty((2, m, g)),
-            overlaps=np.empty((2, k, g)),
-            rows=np.empty((4, g)),
-            score=np.empty(g),
-            partner=np.empty(g, np.int64),
-        )
 
 
 @step
@@ -99,7 +63,7 @@ def responses(table: Table, angles_deg: NDArray) -> NDArray:
     """The unit response at finite angles (T,), (T, M)."""
     out = np.empty((len(angles_deg) + 1, table.response.shape[1]), complex)
     _responses(table.response, np.array(angles_deg, float), out)
-    return out[:-1]
+    return np.einsum("tq,qm->tm", out[:-1], table.axes)
 
 
 @kernel

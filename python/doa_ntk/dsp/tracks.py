@@ -7,12 +7,16 @@ from numpy.typing import NDArray
 from .compiled import kernel, step
 
 # Columns of the state, a row a track. A row whose identity is zero is free.
-IDENTITY, ANGLE, RATE, VAR_ANGLE, COVARIANCE, VAR_RATE, SNR, UPDATED, SEEN, TAKEN, COLUMNS = range(11)
+IDENTITY, ANGLE, RATE, VAR_ANGLE, COVARIANCE, VAR_RATE, SNR, UPDATED, SEEN, TAKEN, SCATTER, COLUMNS = range(12)
 
 _START_RATE_DEG_S = 30.0
 _GATE_SIGMAS, _GATE_DEG = 5.0, 4.0
 _MERGE_DEG = 12.0  # two sources this close may give one bearing, or two that are both off
+_RESOLVED_SIGMAS = 3.0
 _SNR_SCATTER_DB = 3.0
+# SCATTER is the running mean of each squared innovation over its expected value. With that memory it is a chi-square
+# of 31 degrees of freedom over 31, which passes the limit once in 5000. One wild bearing cannot take it there.
+_MEMORY, _SCATTER_LIMIT, _WILD = 16, 2.15, 9.0
 
 
 @step
@@ -33,6 +37,7 @@ def _predict(track: NDArray, time_s: float, agility: float) -> None:
 @step
 def _correct(track: NDArray, angle_deg: float, variance: float, snr_db: float) -> None:
     total, innovation = track[VAR_ANGLE] + variance, _innovation(track, angle_deg)
+    track[SCATTER] += (min(innovation**2 / total, _WILD * max(track[SCATTER], 1.0)) - track[SCATTER]) / _MEMORY
     track[ANGLE] += track[VAR_ANGLE] / total * innovation
     track[RATE] += track[COVARIANCE] / total * innovation
     track[VAR_RATE] -= track[COVARIANCE] ** 2 / total
@@ -41,9 +46,15 @@ def _correct(track: NDArray, angle_deg: float, variance: float, snr_db: float) -
     track[SNR] += 0.1 * (snr_db - track[SNR])
 
 
+@step
+def _unexplained(track: NDArray, variance: float) -> float:
+    """The variance that the track's scatter shows, beyond a bearing's own."""
+    return (track[SCATTER] - 1) * (track[VAR_ANGLE] + variance) if track[SCATTER] > _SCATTER_LIMIT else 0.0
+
+
 @kernel
 def follow(
-    state: NDArray,
+    rows: NDArray,
     issued: int,
     agility: float,
     patience_s: float,
@@ -51,51 +62,80 @@ def follow(
     angles_deg: NDArray,
     sigma_deg: NDArray,
     snr_db: NDArray,
-    count: NDArray,
+    trusted: NDArray,
     identities: NDArray,
 ) -> int:
-    """Fill ``identities`` (F, K) for each frame's first ``count`` bearings. Returns the last identity issued."""
-    for f in range(len(count)):
-        for track in state:
-            track[TAKEN] = 0
-            if track[IDENTITY] and 0 <= times_s[f] - track[SEEN] <= patience_s:
-                _predict(track, times_s[f], agility)
-            else:
-                track[IDENTITY] = 0
-        for _ in range(count[f]):  # the likeliest pair first
-            least, best_k, best_t = math.inf, -1, -1
-            for k in range(count[f]):
-                for t in range(len(state)):
-                    track = state[t]
-                    if identities[f, k] or track[TAKEN] or not track[IDENTITY]:
-                        continue
-                    variance = track[VAR_ANGLE] + sigma_deg[f, k] ** 2
-                    distance = abs(_innovation(track, angles_deg[f, k]))
-                    gate = _MERGE_DEG if _crowded(state, t) else _GATE_DEG
-                    cost = distance**2 / (variance + 1) + ((snr_db[f, k] - track[SNR]) / _SNR_SCATTER_DB) ** 2
-                    if distance < gate + _GATE_SIGMAS * math.sqrt(variance) and cost < least:
-                        least, best_k, best_t = cost, k, t
-            if best_k >= 0:
-                identities[f, best_k] = state[best_t, IDENTITY]
-                state[best_t, TAKEN] = best_k + 1
-        for t in range(len(state)):
-            track, k = state[t], int(state[t, TAKEN]) - 1
-            if k < 0:
-                continue
-            track[SEEN] = times_s[f]
-            merged = False
-            for other in state:
-                # One bearing between two tracks is both sources, and tells neither where it is: let them coast.
-                if other[IDENTITY] and not other[TAKEN] and _between(track, other, angles_deg[f, k], snr_db[f, k]):
-                    merged, other[SEEN] = True, times_s[f]
-            if not merged:
-                _correct(track, angles_deg[f, k], sigma_deg[f, k] ** 2 + 1e-6, snr_db[f, k])
-        for k in range(count[f]):
-            if identities[f, k] == 0:
+    """Fill ``identities`` (F, K) for the ``trusted`` bearings, and widen their sigmas. Returns the last identity."""
+    used = len(rows)  # the rows past these are free
+    for f in range(len(trusted)):
+        used = _advance(rows, used, times_s[f], agility, patience_s)
+        _match(rows[:used], angles_deg[f], sigma_deg[f], snr_db[f], trusted[f], identities[f])
+        _update(rows[:used], times_s[f], angles_deg[f], sigma_deg[f], snr_db[f])
+        for k in range(trusted.shape[1]):
+            if trusted[f, k] and identities[f, k] == 0:
                 issued += 1
                 identities[f, k] = issued
-                _start(state, issued, times_s[f], angles_deg[f, k], sigma_deg[f, k], snr_db[f, k])
+                used = max(used, 1 + _start(rows, issued, times_s[f], angles_deg[f, k], sigma_deg[f, k], snr_db[f, k]))
     return issued
+
+
+@step
+def _advance(rows: NDArray, used: int, time_s: float, agility: float, patience_s: float) -> int:
+    """Predict each track, or end it. Returns how many rows are still in use."""
+    last = 0
+    for t in range(used):
+        track = rows[t]
+        track[TAKEN] = 0
+        if track[IDENTITY] and 0 <= time_s - track[SEEN] <= patience_s:
+            _predict(track, time_s, agility)
+            last = t + 1
+        else:
+            track[IDENTITY] = 0
+    return last
+
+
+@step
+def _match(
+    state: NDArray, angles_deg: NDArray, sigma_deg: NDArray, snr_db: NDArray, trusted: NDArray, identities: NDArray
+) -> None:
+    """Give one frame's bearings to the tracks, the likeliest pair first."""
+    for _ in range(len(state)):
+        least, best_k, best_t = math.inf, -1, -1
+        for k in range(len(trusted)):
+            for t in range(len(state) if trusted[k] and not identities[k] else 0):
+                track = state[t]
+                if track[TAKEN] or not track[IDENTITY]:
+                    continue
+                variance = track[VAR_ANGLE] + sigma_deg[k] ** 2 + _unexplained(track, sigma_deg[k] ** 2)
+                distance = abs(_innovation(track, angles_deg[k]))
+                gate = _MERGE_DEG if _crowded(state, t) else _GATE_DEG
+                cost = distance**2 / (variance + 1) + ((snr_db[k] - track[SNR]) / _SNR_SCATTER_DB) ** 2
+                if distance < gate + _GATE_SIGMAS * math.sqrt(variance) and cost < least:
+                    least, best_k, best_t = cost, k, t
+        if best_k < 0:
+            return
+        identities[best_k], state[best_t, TAKEN] = state[best_t, IDENTITY], best_k + 1
+
+
+@step
+def _update(state: NDArray, time_s: float, angles_deg: NDArray, sigma_deg: NDArray, snr_db: NDArray) -> None:
+    """Correct each track by the bearing that it has taken, and widen that bearing's sigma by the track's scatter."""
+    for track in state:
+        k, merged = int(track[TAKEN]) - 1, False
+        if k < 0:
+            continue
+        track[SEEN], variance = time_s, sigma_deg[k] ** 2
+        for other in state:
+            # One bearing between two tracks is both sources, and tells neither where it is: let them coast.
+            if other[IDENTITY] and not other[TAKEN] and _between(track, other, angles_deg[k], snr_db[k]):
+                merged, other[SEEN] = True, time_s
+            elif other[TAKEN] and other[TAKEN] != track[TAKEN]:  # nor do two that are barely resolved, for a while
+                j = int(other[TAKEN]) - 1
+                blur = _RESOLVED_SIGMAS * (sigma_deg[k] + sigma_deg[j])
+                merged |= abs(_innovation(other, track[ANGLE])) < blur and track[VAR_ANGLE] < blur**2
+        sigma_deg[k] = math.sqrt(variance + _unexplained(track, variance))
+        if not merged:
+            _correct(track, angles_deg[k], variance + 1e-6, snr_db[k])
 
 
 @step
@@ -115,8 +155,8 @@ def _between(track: NDArray, other: NDArray, angle_deg: float, snr_db: float) ->
 
 
 @step
-def _start(state: NDArray, identity: int, time_s: float, angle_deg: float, sigma_deg: float, snr_db: float) -> None:
-    """Begin a track in a free row, or else in the row that has gone longest unseen."""
+def _start(state: NDArray, identity: int, time_s: float, angle_deg: float, sigma_deg: float, snr_db: float) -> int:
+    """Begin a track in a free row, or else in the row that has gone longest unseen. Returns the row."""
     row = 0
     for t in range(len(state)):
         if state[row, IDENTITY] and (not state[t, IDENTITY] or state[t, SEEN] < state[row, SEEN]):
@@ -124,4 +164,5 @@ def _start(state: NDArray, identity: int, time_s: float, angle_deg: float, sigma
     track = state[row]
     track[IDENTITY], track[ANGLE], track[RATE], track[SNR] = identity, angle_deg, 0.0, snr_db
     track[VAR_ANGLE], track[COVARIANCE], track[VAR_RATE] = sigma_deg**2, 0.0, _START_RATE_DEG_S**2
-    track[UPDATED] = track[SEEN] = time_s
+    track[UPDATED], track[SEEN], track[SCATTER] = time_s, time_s, 1.0
+    return row

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from .base import Estimator
 
 DEFAULT_METHOD = "ntk-ml"
-MAX_SIGMA_DEG = 2.0  # by default, a frame with a wider error bar is not trusted
+MAX_SIGMA_DEG = 10.0  # by default, a bearing with a wider error bar is not trusted
 #: Each method's class. Its module has the method's name, with underscores.
 METHODS = {
     "ntk-ml": "NtkMl",

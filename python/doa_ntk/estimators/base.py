@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..bearings import Bearings
-from ..dsp.explain import explain
+from ..dsp.sources import find_sources
 from ..dsp.subspace import Subspaces
 from ..errors import InputError, number, whole
 from ..learning.model import ArrayModel
@@ -22,7 +22,7 @@ _BATCH_ELEMENTS = 2**16  # of covariances at a time, so that the working memory 
 class Estimator(ABC):
     """Finds bearings in covariances. Make one with `doa_ntk.fit`.
 
-    A frame with a bearing whose sigma is over ``max_sigma_deg`` is not trusted.
+    A bearing whose sigma is over ``max_sigma_deg`` is not trusted.
     """
 
     method: ClassVar[str]
@@ -91,7 +91,7 @@ class Estimator(ABC):
     def fit_frames(self, subspaces: Subspaces, asked: int) -> Bearings:
         """The maximum-likelihood fit of the model, which every method is judged against."""
         limit = max(asked, self.width(0))
-        return trust.tidy(self.model, explain(self.model.table, subspaces, limit, asked), asked)
+        return trust.tidy(self.model, find_sources(self.model.table, subspaces, limit, asked), asked)
 
     def judge(self, fitted: Bearings, angles_deg: NDArray | None, frequency_hz: NDArray, faults: NDArray) -> Bearings:
         """The result for what `locate` has found."""

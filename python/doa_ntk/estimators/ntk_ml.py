@@ -1,6 +1,6 @@
 """NTK-ML: learn the response by NTK regression on angle, then fit all sources at once by maximum likelihood.
 
-`learning.response` does the first step and `dsp.explain` the second. Every method is judged against that fit, so this
+`learning.response` does the first step and `dsp.sources` the second. Every method is judged against that fit, so this
 one has only to accept it.
 """
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,17 +19,18 @@ from ..dsp.table import Table, responses
 from ..errors import InputError
 from . import frequencies
 from .coverage import Coverage
+from .held_out import Errors
 from .layout import Layout
 from .prior import KernelFn
 from .receivers import Receivers, learn_receivers
 from .regression import Points
-from .response import Errors, learn_response
+from .response import learn_response
+from .tabulation import diffuse_covariance, tabulate
 
 log = logging.getLogger(__name__)
 
 _IDEAL_ERROR = 0.03  # share of the response by which an array that nobody has swept is taken to be wrong
-_GRID_RADIANS = 0.2  # how far the response turns between two angles of the coarse search
-_ERROR_STEP_DEG = 2.0
+_SKY_DEG = (15.0, 30.0, 45.0)  # elevations that ambient noise comes from, besides the horizon
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class ArrayModel:
         points: the calibration's points that the fit used; None for an ideal array.
         outliers: indices into the calibration of the points that it left out.
         held_out_deg: bearing error of each of ``points`` when the fit has not seen it.
+        residual: the share of their power that nine in ten of them leave at most, held out.
     """
 
     array: Array
@@ -51,6 +53,7 @@ class ArrayModel:
     points: Calibration | None
     outliers: NDArray
     held_out_deg: NDArray
+    residual: float = 0.0
 
     @classmethod
     def ideal(cls, array: Array, frequency_hz: float) -> ArrayModel:
@@ -62,11 +65,9 @@ class ArrayModel:
             variance = np.full(len(angles_deg), _IDEAL_ERROR / channels)
             return Errors(variance / 2, variance)
 
-        table = _tabulate(layout, coverage, lambda angles: layout.response(angles) / np.sqrt(channels), errors, 0.0)
+        table = tabulate(layout, coverage, lambda angles: layout.response(angles) / np.sqrt(channels), errors)
         nothing = np.zeros(0, int)
-        return cls(
-            array, frequency_hz, Receivers(np.ones(channels), 0.0), layout, coverage, table, None, nothing, nothing
-        )
+        return cls(array, frequency_hz, Receivers.ideal(channels), layout, coverage, table, None, nothing, nothing)
 
     @classmethod
     def learn(
@@ -94,12 +95,13 @@ class ArrayModel:
             response = learn_response(sweep.array.in_wavelengths(frequency_hz), points.take(heard), kernel_fn)
             used = np.flatnonzero(heard)[response.kept]
             coverage = Coverage.of(sweep.angles_deg[used], line_axis_deg(response.layout.positions_wl))
-            table = _tabulate(response.layout, coverage, response.mean, response.errors, sweep.alignment_error)
-        if len(sweep.verification):  # the room may leave as much again, across the curve and unseen along it
-            misfit = sweep.verification[:, 2].mean() / (sweep.array.channels - 1)
-            table = table._replace(
-                normal=table.normal + misfit, tangent=table.tangent + misfit / 2, usual_error=table.usual_error + misfit
-            )
+            # Another room may leave as much as the verification did, across the manifold and unseen along it.
+            elsewhere = sweep.verification[:, 2] if len(sweep.verification) else np.zeros(1)
+            extra = sweep.alignment_error + elsewhere.mean() / (sweep.array.channels - 1)
+            residual = max(response.residual, np.median(elsewhere))
+            table = tabulate(response.layout, coverage, response.mean, response.errors, extra, residual)
+            around = partial(diffuse_covariance, response.layout, coverage, partial(responses, table))
+            receivers = receivers.among(around([0.0]), around(_SKY_DEG))
         outliers = np.setdiff1d(index, index[used])
         if len(outliers):
             named = ", ".join(f"{angle:g}°" for angle in calibration.angles_deg[outliers[:20]])
@@ -117,6 +119,7 @@ class ArrayModel:
             sweep.select(used),
             outliers,
             held_out,
+            float(response.residual),
         )
 
     @property
@@ -128,6 +131,21 @@ class ArrayModel:
         """RMS error on known angles from another range or site; zero if it is unverified."""
         errors = self.points.verification[:, 1] if self.points else ()
         return float(np.sqrt(np.mean(np.square(errors)))) if len(errors) else 0.0
+
+    @cached_property
+    def site_variance(self) -> float:
+        """What the verification's errors add to each bearing's variance: all that the table does not already allow."""
+        if not (self.points and len(self.points.verification)):
+            return 0.0
+        angles_deg = self.points.verification[:, 0]
+        overlaps = abs((self.response(angles_deg - 0.5).conj() * self.response(angles_deg + 0.5)).sum(1))
+        allowed = self.table.tangent[self.rows(angles_deg)] / np.maximum(1 - overlaps**2, 1e-12)
+        return max(self.site_error_deg**2 - float(np.median(allowed)), 0.0)
+
+    def rows(self, angles_deg: NDArray | float) -> NDArray:
+        """The rows of the table's errors at these angles."""
+        steps = len(self.table.normal)
+        return np.round(np.asarray(angles_deg) / 360 * steps).astype(int) % steps
 
     def response(self, angles_deg: NDArray) -> NDArray:
         """The unit response after whitening, (T, M)."""
@@ -143,40 +161,3 @@ def _check_channels_live(sweep: Calibration) -> None:
     dead = np.flatnonzero(power < 1e-9 * power.max())
     if len(dead):
         raise InputError(f"channel {dead[0]} is silent throughout the calibration. {Status.DEAD_CHANNEL.advice}")
-
-
-def _tabulate(
-    layout: Layout,
-    coverage: Coverage,
-    mean: Callable[[NDArray], NDArray],
-    errors: Callable[[NDArray], Errors],
-    extra_variance: float,
-) -> Table:
-    turning = 2 * np.pi * np.linalg.norm(layout.positions_wl, axis=1)  # radians of phase per radian of bearing
-    steps = 360 * max(1, int(np.ceil(np.radians(turning.max()) / 0.15)))
-    angles = np.arange(steps) * 360 / steps
-    response = np.concatenate([mean(part) for part in np.split(angles, steps // 360)])
-    coarse = np.arange(0, 360, _ERROR_STEP_DEG) + 0.7  # off the usual sweep angles, where the error is least
-    tangent, normal = (np.interp(angles, coarse, error, period=360) for error in errors(coarse))
-
-    front_only = coverage.front_deg is not None and not coverage.two_sided
-    low, span = (coverage.front_deg or 0.0, 180.0) if front_only else (0.0, 360.0)
-    steepest = np.linalg.norm(np.diff(response, axis=0), axis=1)[coverage.swept(angles[1:])].max() * steps / 360
-    stride = int(np.clip(_GRID_RADIANS / steepest, 0, 4) * steps / 360) or 1
-    # The grid starts off a line array's axis, where the slope is zero and Gauss-Newton would not move.
-    rows = round(low * steps / 360) + np.arange(
-        max(stride // 2, 1), round(span * steps / 360) + (not front_only), stride
-    )
-    grid = response[rows % steps].T
-    return Table(
-        response[np.arange(-1, steps + 2) % steps],
-        normal + extra_variance,
-        tangent + extra_variance / 2,
-        coverage.swept(angles).astype(float),
-        rows * 360 / steps,
-        np.ascontiguousarray(np.stack([grid.real, grid.imag])),
-        float(np.median(normal[coverage.swept(angles)])) + extra_variance,
-        low if front_only else -np.inf,
-        low + span if front_only else np.inf,
-        np.nan if coverage.front_deg is None else coverage.front_deg,
-    )

@@ -39,8 +39,7 @@ def receiver_change(
     expected = model.response(np.array([angle_deg]))[0]
     change = found.vectors[0, 0] / expected
     change /= np.median(abs(change))
-    normal = model.table.normal
-    error = principal_variance(found)[0] + normal[round(angle_deg / 360 * len(normal)) % len(normal)]
+    error = principal_variance(found)[0] + model.table.normal[model.rows(angle_deg)]
     error -= calibration.alignment_error  # the last realignment's error cancels
     spread = np.sqrt(max(error, 0) / 2) / abs(expected)  # of each channel's phase, and of its log gain
     if np.degrees(spread.max()) > _MAX_PHASE_ERROR_DEG:

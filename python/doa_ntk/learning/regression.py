@@ -11,6 +11,7 @@ integrated out, and the variance of every term is chosen by marginal likelihood.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -141,29 +142,43 @@ class Regression:
         covariance += own.T[:, :, None] * np.eye(len(own))
         return _unit(self._response(angles_deg, cross), covariance, self.layout.response(angles_deg))
 
+    def _without_each(self) -> tuple[NDArray, NDArray, NDArray]:
+        """For each point n, with it left out: the covariance (N, M, M) of its target, how far that target is from
+        its prediction (N, M), and how much every point's scale and angle error then move (2N, N).
+
+        The point's own scale and angle error must go too. They were fitted to it, and would leak it back in.
+        """
+        size = len(self._scales)
+        own = np.arange(2 * size).reshape(2, size).T
+        spread = self._spread.swapaxes(0, 1)  # (N, M, 2N)
+        lever = (self._spread @ self._nuisance_covariance).swapaxes(0, 1)
+        block = self._nuisance_covariance[own[:, :, None], own[:, None]]
+        lever -= np.take_along_axis(lever, own[:, None], 2) @ np.linalg.solve(block, self._nuisance_covariance[own])
+        precision = np.einsum("mnn->nm", self._inverse)[:, :, None] * np.eye(spread.shape[1])
+        covariance = np.linalg.inv(precision - lever @ spread.conj().swapaxes(1, 2))
+        surplus = (covariance @ self._weights.T[:, :, None])[:, :, 0]
+        return covariance, surplus, np.einsum("nmj,nm->jn", lever.conj(), surplus)
+
     def leave_one_out(self) -> Prediction:
         """What the other points predict for each point, in closed form."""
-        spread = self._spread.swapaxes(0, 1)  # (N, M, 2N)
-        identity = np.eye(spread.shape[1])
-        taken = (self._spread @ self._nuisance_covariance).swapaxes(0, 1) @ spread.conj().swapaxes(1, 2)
-        precision = np.einsum("mnn->nm", self._inverse)[:, :, None] * identity - taken
-        # A point says nothing along its own vector, so invert on the directions across it.
-        along = self._y.T / np.linalg.norm(self._y, axis=0)[:, None]
-        along = along[:, :, None] * along[:, None].conj()
-        size = np.einsum("nmm->n", precision).real[:, None, None]
-        covariance = np.linalg.inv(precision + size * along) - along / size
-        measured = (self._scales * self._y).T
-        mean = measured - (covariance @ self._weights.T[:, :, None])[:, :, 0]
-        label = (
-            (self.variances[-1] * self.points.share)[:, None, None] * self._s.T[:, :, None] * self._s.T[:, None].conj()
-        )
-        covariance -= label + self._noise.T[:, :, None] * identity
+        covariance, surplus, _ = self._without_each()
+        mean = (self._scales * self._y + self._shifts * self._s).T - surplus
+        covariance -= self._noise.T[:, :, None] * np.eye(mean.shape[1])
         ideal = self.layout.response(self.points.angles_deg)
         return _unit(ideal * mean, covariance, ideal)
 
+    def without_each(self, angles_deg: NDArray) -> Iterator[NDArray]:
+        """The response (T, M), of any length, as it is when each point in turn is left out."""
+        _, surplus, moved = self._without_each()
+        weights = self._weights[:, :, None] - self._inverse * surplus.T[:, None] + self._spread @ moved
+        cross = self.prior.covariance(self.variances[:-2], angles_deg, self.points.angles_deg)
+        ideal = self.layout.response(angles_deg)
+        for part in _pieces(np.arange(len(surplus))):
+            yield from ideal * (1 + (cross @ weights[:, :, part]).T)
 
-def _pieces(angles_deg: NDArray) -> list[NDArray]:
-    return np.array_split(angles_deg, -(-len(angles_deg) // 48))
+
+def _pieces(values: NDArray) -> list[NDArray]:
+    return np.array_split(values, -(-len(values) // 48))
 
 
 def _unit(response: NDArray, covariance: NDArray, ideal: NDArray) -> Prediction:

@@ -30,7 +30,7 @@ class Sighting(NamedTuple):
 
 
 class MapServer:
-    """Serves the strongest source of each channel's newest trusted frame, until it is two seconds old."""
+    """Serves each channel's newest trusted bearing, the strongest of its frame, until it is two seconds old."""
 
     def __init__(self, station: Station, address: str = DEFAULT_ADDRESS) -> None:
         if station.latitude_deg is None or station.longitude_deg is None or station.heading_deg is None:
@@ -81,8 +81,8 @@ class MapServer:
             server.server_close()
 
     def write(self, times_s: NDArray, found: Bearings, identities: NDArray | None, origin: Origin) -> None:
-        for frame in np.flatnonzero(found.trusted)[-1:]:
-            source = frame, np.nanargmax(found.snr_db[frame])
+        for frame in np.flatnonzero(found.trusted_sources.any(1))[-1:]:
+            source = frame, np.where(found.trusted_sources[frame], found.snr_db[frame], -np.inf).argmax()
             bearing_deg = true_bearings(self.station, origin, found.angles_deg[source])
             theta_deg = float(wrap(clockwise(bearing_deg - self._heading_deg), 0))
             sighting = Sighting(

@@ -36,6 +36,7 @@ class Log:
         self._stream, self._as_json, self._lock = stream, as_json, threading.Lock()
         self.station = station if station and station.heading_deg is not None else None
         self._header = [*_COLUMNS, *["bearing_deg"] * bool(self.station), *["track"] * tracked, *["file"] * named]
+        self._header.append("clutter_db")
         self._started, self._name = as_json, ""
         self.frames = np.zeros(len(Status), int)  #: by status
 
@@ -50,6 +51,8 @@ class Log:
         log = cls(stream, as_json=file.suffix.lower() == ".jsonl", **options)
         stream.seek(0)
         if first := stream.readline(4096):
+            if first.strip() == ",".join(log._header[:-1]):  # a log that was begun without the clutter level
+                log._header.pop()
             if not (first.startswith('{"time_s"') if log._as_json else first.strip() == ",".join(log._header)):
                 stream.close()
                 raise InputError(f"{path} holds something with other columns: log to a new file")
@@ -72,14 +75,15 @@ class Log:
     def write(self, times_s: NDArray, found: Bearings, identities: NDArray | None, origin: Origin) -> None:
         at = np.nonzero(~np.isnan(found.angles_deg))
         frame, angles = at[0], found.angles_deg[at].astype(float)
-        trusted = found.trusted[frame]
+        trusted = found.trusted_sources[at]
         columns = {
             "time_s": times_s[frame].round(6).tolist(),
             "angle_deg": angles.round(3).tolist(),
             "sigma_deg": np.maximum(found.sigma_deg[at].astype(float).round(4), 1e-4).tolist(),
             "snr_db": found.snr_db[at].astype(float).round(1).tolist(),
+            "clutter_db": found.clutter_db[at].astype(float).round(1).tolist(),
             "trusted": (trusted if self._as_json else np.where(trusted, "true", "false")).tolist(),
-            "status": found.status[frame].tolist(),
+            "status": found.source_status[at].tolist(),
             "frequency_hz": [round(origin.frequency_hz)] * len(frame),
             "calibration": [origin.calibration or None] * len(frame),
             "track": [None] * len(frame) if identities is None else [each or None for each in identities[at].tolist()],

@@ -17,7 +17,9 @@ from ..learning.model import ArrayModel
 from .svg import chart
 
 _GOOD_DEG, _FAIR_DEG = 0.5, 2.0
+_SHARE = 2 / 3
 _AMBIGUOUS = 0.97
+_ROUGH, _INDOORS = 0.05, 0.2  # shares of a point's power: echoes at about -14 dB, and at -8 dB
 _WEAK_DB = 6.0
 _STYLE = """body{font:16px/1.5 system-ui,sans-serif;color:#1c2430;max-width:820px;margin:2em auto;padding:0 1em}
 .verdict{border-left:6px solid;padding:.6em 1em;background:#f3f5f8}.Good{border-color:#1d9e5a}
@@ -55,7 +57,7 @@ def _section(calibration: Calibration, model: ArrayModel) -> tuple[str, str]:
     likeness = _likeness(responses)
     suspects = list(_suspects(calibration, model, angles[likeness > _AMBIGUOUS]))
     plain = _uncalibrated_error(model, points)
-    grade, verdict = _verdict(calibration, model, float(np.median(abs(plain))), bool(suspects))
+    grade, verdict = _verdict(calibration, model, float(np.quantile(abs(plain), _SHARE)), bool(suspects))
     errors = {"held out": (labels[order], model.held_out_deg[order]), "uncalibrated": (labels[order], plain[order])}
     patterns = {
         f"channel {m}": (angles, 20 * np.log10(abs(row) * len(responses.T) ** 0.5 + 1e-3))
@@ -116,6 +118,8 @@ def _suspects(calibration: Calibration, model: ArrayModel, ambiguous_deg: NDArra
     losses_db = 20 * np.log10(np.median(abs(model.layout.gains)) / (abs(model.layout.gains) + 1e-9))
     for channel in np.flatnonzero(losses_db > _WEAK_DB):
         yield f"Channel {channel} hears {losses_db[channel]:.0f} dB less than the rest. Check its cable and antenna."
+    if model.residual > _ROUGH:
+        yield f"Points differ from the fit by up to {model.residual:.0%} of their power. Sweep further from walls."
     if len(ambiguous_deg):
         yield f"Directions between {ambiguous_deg.min():.0f}° and {ambiguous_deg.max():.0f}° have look-alikes."
 
@@ -123,12 +127,15 @@ def _suspects(calibration: Calibration, model: ArrayModel, ambiguous_deg: NDArra
 def _verdict(calibration: Calibration, model: ArrayModel, plain_deg: float, suspect: bool) -> tuple[str, str]:
     if len(model.held_out_deg) < 5:
         return "Poor", "There are too few points to judge it by. Take more."
-    held_out_deg = float(np.median(abs(model.held_out_deg)))
-    said = f"A typical held-out point is {held_out_deg:.2f}° out, against {plain_deg:.1f}° uncalibrated. "
+    # As a sigma would be. The points that were left out count among the worst.
+    errors_deg = np.r_[abs(model.held_out_deg), np.full(len(model.outliers), 180)]
+    held_out_deg = float(np.quantile(errors_deg, _SHARE, method="higher"))
+    said = f"Two thirds of the held-out points are within {held_out_deg:.2f}°, against {plain_deg:.1f}° uncalibrated. "
     if len(calibration.verification):
         said += f"Verified on {len(calibration.verification)} angles from elsewhere: "
         said += f"{model.site_error_deg:.2f}° RMS, which is in every sigma."
     else:
         said += "It is unverified: a sweep also learns the room, which held-out error cannot show. Run doa-ntk verify."
     worst_deg = max(held_out_deg, model.site_error_deg)
-    return "Poor" if worst_deg > _FAIR_DEG else "Fair" if worst_deg > _GOOD_DEG or suspect else "Good", said
+    poor = worst_deg > _FAIR_DEG or model.residual > _INDOORS
+    return "Poor" if poor else "Fair" if worst_deg > _GOOD_DEG or suspect else "Good", said

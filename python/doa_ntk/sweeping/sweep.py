@@ -107,7 +107,7 @@ class Sweep:
         candidates = np.setdiff1d(
             np.arange(np.ceil(min(self.planned_deg)), max(self.planned_deg) + 0.5), progress.captured_deg
         )
-        doubt = model.table.normal[(candidates % 360 / 360 * len(model.table.normal)).astype(int)]
+        doubt = model.table.normal[model.rows(candidates)]
         suggested_deg = float(candidates[doubt.argmax()]) if len(candidates) else None
         return progress._replace(held_out=(model.points.angles_deg, model.held_out_deg), suggested_deg=suggested_deg)
 

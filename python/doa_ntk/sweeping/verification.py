@@ -3,33 +3,43 @@
 A sweep learns the room as well as the array, and its own held-out error cannot show that.
 """
 
+import logging
+
 import numpy as np
 
 from ..angles import wrap
+from ..bearings import Status
 from ..calibration import Calibration
 from ..errors import InputError
 from ..estimators import fit
 
-_MOST_ERROR_DEG, _MOST_MISFIT = 15.0, 0.25
+log = logging.getLogger(__name__)
 
 
 def verified(calibration: Calibration, elsewhere: Calibration) -> Calibration:
-    """The calibration with its error on each point of ``elsewhere``, which sigma and trust then allow for."""
-    estimator, rows = fit(calibration), []
+    """The calibration with its error on each point of ``elsewhere`` added to those it has. Sigma allows for them all.
+
+    However large an error is, it counts. A point that gives no bearing to score is named and left out.
+    """
+    estimator, rows, misfits, left_out = fit(calibration), [], 0, []
     for angle_deg, frequency_hz, covariance, snapshots in zip(
         elsewhere.angles_deg, elsewhere.frequency_hz, elsewhere.covariances, elsewhere.snapshots, strict=True
     ):
         tuned = estimator.at(frequency_hz)
-        model = tuned.model
+        model, found = tuned.model, tuned.estimate(covariance, snapshots, 1, frequency_hz)
         if not (model.holds_at(frequency_hz) and model.coverage.swept(angle_deg)):
-            raise InputError(f"cannot verify at {angle_deg:g}° and {frequency_hz:g} Hz: the sweep did not cover that")
-        found_deg = tuned.estimate(covariance, snapshots, 1, frequency_hz).angles_deg[0]
-        error_deg = float(wrap(found_deg[0] - model.coverage.present(angle_deg)))
-        heard = model.receivers.decompose(covariance[None], np.array([snapshots])).vectors[0, 0]
-        misfit = 1 - abs(np.vdot(model.response(np.array([angle_deg]))[0], heard)) ** 2
-        if not (abs(error_deg) <= _MOST_ERROR_DEG and misfit <= _MOST_MISFIT):
-            raise InputError(
-                f"the capture at {angle_deg:g}° is nothing like the sweep's: check the angle, or realign first"
-            )
-        rows.append((angle_deg, error_deg, max(misfit, 0)))
-    return calibration.replace(verification=rows)
+            left_out.append(f"{angle_deg:g}° at {frequency_hz:g} Hz, which the sweep did not cover")
+        elif found.status_code[0] == Status.NO_SIGNAL or not found.count[0]:
+            left_out.append(f"{angle_deg:g}°, which has no signal")
+        else:
+            heard = model.receivers.decompose(covariance[None], np.array([snapshots])).vectors[0, 0]
+            residual = 1 - abs(np.vdot(model.response(found.angles_deg[0])[0], heard)) ** 2
+            rows.append((angle_deg, wrap(found.angles_deg[0, 0] - model.coverage.present(angle_deg)), max(residual, 0)))
+            misfits += found.status_code[0] == Status.MISFIT
+    if not rows:
+        raise InputError(f"there is nothing to verify on: {'; '.join(left_out)}")
+    if left_out:
+        log.warning("not scored: %s", "; ".join(left_out))
+    if 2 * misfits > len(rows):
+        log.warning("most of these captures do not fit the sweep. If the receivers have restarted, realign first")
+    return calibration.replace(verification=np.r_[calibration.verification, rows])

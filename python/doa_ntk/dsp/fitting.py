@@ -1,8 +1,8 @@
 """Weighted subspace fitting by Gauss-Newton (Viberg, Ottersten and Kailath, 1991).
 
-The cost is ``sum_i w_i |P e_i|²``: what is left of each signal eigenvector once the sources' responses are projected
-out. Each weight is one over that eigenvector's error variance, so the cost is a negative log-likelihood and its
-minimum reaches the Cramér-Rao bound.
+The cost is equation 5 of docs/ntk-ml.md, ``sum_i w_i |P W^½ e_i|²``: what is left of each signal eigenvector once the
+sources' responses are projected out. The weights invert each eigenvector's error covariance, so the cost is a negative
+log-likelihood and its minimum reaches the Cramér-Rao bound.
 """
 
 import math
@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 
 from .compiled import power, scaled, step
 from .matrices import invert
-from .table import Scratch, Table, interpolate
+from .table import Table, interpolate
+from .workspace import Workspace, copy
 
 _MAX_ITERATIONS = 25
 
 
 @step
-def _remove(unit: NDArray, vector: NDArray) -> complex:
+def remove(unit: NDArray, vector: NDArray) -> complex:
     """Project ``unit`` out of ``vector``, and return how much of it there was."""
     overlap = 0j
     for m in range(len(vector)):
@@ -28,13 +29,15 @@ def _remove(unit: NDArray, vector: NDArray) -> complex:
 
 
 @step
-def orthonormalise(table: Table, s: Scratch, angles: NDArray) -> bool:
+def orthonormalise(table: Table, s: Workspace, angles: NDArray) -> bool:
     """Fill the basis, triangle and raw slopes for sources at ``angles``. False if two of them coincide."""
     for k in range(len(angles)):
         vector = s.basis[k]
         interpolate(table.response, angles[k], vector, s.slopes[k])
+        for m in range(len(vector)):
+            vector[m], s.slopes[k, m] = scaled(vector[m], s.metric[m]), scaled(s.slopes[k, m], s.metric[m])
         for j in range(k):
-            s.triangle[j, k] = _remove(s.basis[j], vector)
+            s.triangle[j, k] = remove(s.basis[j], vector)
         squares = 0.0
         for m in range(len(vector)):
             squares += power(vector[m])
@@ -48,20 +51,20 @@ def orthonormalise(table: Table, s: Scratch, angles: NDArray) -> bool:
 
 
 @step
-def evaluate(table: Table, s: Scratch, signal: NDArray, angles: NDArray) -> float:
-    """The cost of explaining the eigenvectors ``signal`` by sources at ``angles``. Leaves the details in ``s``."""
+def evaluate(table: Table, s: Workspace, rank: int, angles: NDArray) -> float:
+    """The cost of explaining ``rank`` eigenvectors by sources at ``angles``. Leaves the details in ``s``."""
     if not orthonormalise(table, s, angles):
         return math.inf
     sources, cost = len(angles), 0.0
     for k in range(sources):
         s.gradient[k] = 0.0
         for j in range(sources):
-            _remove(s.basis[j], s.slopes[k])
-    for i in range(len(signal)):
+            remove(s.basis[j], s.slopes[k])
+    for i in range(rank):
         for m in range(len(s.residual)):
-            s.residual[m] = signal[i, m]
+            s.residual[m] = s.signal[i, m]
         for k in range(sources):
-            s.amplitudes[k, i] = _remove(s.basis[k], s.residual)
+            s.amplitudes[k, i] = remove(s.basis[k], s.residual)
         left = 0.0
         for m in range(len(s.residual)):
             left += power(s.residual[m])
@@ -79,45 +82,62 @@ def evaluate(table: Table, s: Scratch, signal: NDArray, angles: NDArray) -> floa
     for k in range(sources):
         for j in range(k + 1):
             shared = product = 0j
-            for i in range(len(signal)):
+            for i in range(rank):
                 shared += scaled(s.amplitudes[k, i].conjugate() * s.amplitudes[j, i], s.weights[i])
             for m in range(len(s.residual)):
                 product += s.slopes[k, m].conjugate() * s.slopes[j, m]
-            s.coupling[k, j] = s.coupling[j, k] = shared  # only its magnitude is read
             s.hessian[k, j] = s.hessian[j, k] = (shared * product).real
     return cost
 
 
 @step
-def refine(table: Table, s: Scratch, signal: NDArray, angles: NDArray) -> float:
-    """Move ``angles`` to the nearest minimum of the cost and return it, with ``s`` describing that point."""
+def invert_hessian(s: Workspace, sources: int) -> None:
+    for k in range(sources):
+        for j in range(sources):
+            s.inverse[k, j] = s.hessian[k, j]
+    invert(s.inverse, sources)
+
+
+@step
+def refine(table: Table, s: Workspace, rank: int, angles: NDArray, needed: float, slack: float) -> float:
+    """Move ``angles`` to the nearest minimum of the cost and return it, with ``s`` describing that point.
+
+    Gives up, and returns infinity, once the minimum is predicted to miss a ``needed`` cost by ``slack``. The
+    prediction gets better with each step, so the slack gets less.
+    """
     sources = len(angles)
-    trial, move = s.angles[0][:sources], s.angles[1]
+    trial, move = s.moved[:sources], s.move
     reach = 2 * (table.grid_deg[1] - table.grid_deg[0])
-    cost = evaluate(table, s, signal, angles)
+    cost = evaluate(table, s, rank, angles)
     if cost == math.inf:
         return cost
     for _ in range(_MAX_ITERATIONS):
-        invert(s.hessian, sources)
-        gain = 0.0
+        invert_hessian(s, sources)
+        gain = promised = 0.0
         for k in range(sources):
             change = 0.0
             for j in range(sources):
-                change += s.hessian[k, j] * s.gradient[j]
+                change += s.inverse[k, j] * s.gradient[j]
+            promised += change * s.gradient[k]
             target = angles[k] + min(max(change, -reach), reach)
             move[k] = min(max(target, table.low_deg), table.high_deg) - angles[k]
             gain += abs(move[k] * s.gradient[k])
+        if cost - promised > 2 * needed + slack:
+            return math.inf
+        slack /= 4
+        # The last step is a seventh of a sigma. One source has no curved valley to follow, so half a sigma will do.
+        if gain < (0.01 if sources > 1 else 0.15) + 2e-3 * cost:
+            for k in range(sources):
+                angles[k] += move[k]
+            break
         share, lower = 1.0, math.inf
         while share > 0.01 and not lower <= cost:
             for k in range(sources):
                 trial[k] = angles[k] + share * move[k]
-            lower = evaluate(table, s, signal, trial)
+            lower = evaluate(table, s, rank, trial)
             share *= 0.3
         if not lower <= cost:
-            return evaluate(table, s, signal, angles)
-        for k in range(sources):
-            angles[k] = trial[k]
+            return evaluate(table, s, rank, angles)
+        copy(trial, angles)
         cost = lower
-        if gain < 0.01 + 2e-3 * cost:  # the step just taken was a seventh of a sigma
-            break
     return cost
