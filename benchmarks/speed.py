@@ -18,6 +18,7 @@ from doa_ntk.estimators import LIVE
 from doa_ntk.framing import Framer, Stretch
 from doa_ntk.outputs.table import Table
 from doa_ntk.selection import Selector
+from doa_ntk.simulation.trials import Trials
 from timing import BUFFER, rig, run, samples, seconds, throughput
 
 SIZES = (2, 5, 16)
@@ -47,15 +48,19 @@ def fitting():
 
 
 def estimating():
-    def each_us(channels, method="ntk-ml", offsets=(0,), frames=4000, gains=1.0):
+    def each_us(channels, method="ntk-ml", offsets=(0,), frames=4000, snr_db=15, gains=1.0, **site):
         if len(offsets) >= channels:
             return None
         trials = rig(channels)
-        frames = trials.covariances(trials.rng.uniform(25, 55, (frames, 1)) + np.array(offsets), 5)
+        there = Trials(trials.antennas, trials.gains, **site)
+        frames = there.covariances(trials.rng.uniform(25, 55, (frames, 1)) + np.array(offsets), snr_db)
         frames *= np.outer(gains, np.conj(gains))
         return 1e6 * seconds(doa_ntk.fit(sweep(channels), method).estimate, frames) / len(frames)
 
     cases = {f"{len(each)} sources": {"offsets": each} for each in ((), (0,), (0, 45), (0, 45, 100))}
+    cases |= {f"1 source, in clutter at {level} dB": {"clutter_db": level} for level in (-20, -15, -10)}
+    cases["2 sources, in clutter at -20 dB"] = {"offsets": (0, 45), "clutter_db": -20}
+    cases["1 source, in ambient noise"] = {"ambient_db": 5}
     cases |= {"1 source, a frame a call": {"frames": 1}} | {method: {"method": method} for method in LIVE[1:]}
     rows = [(name, *(each_us(channels, **case) for channels in SIZES)) for name, case in cases.items()]
     rows.append(("phases lost", *(each_us(m, frames=500, gains=np.exp(1j * np.arange(m) ** 2)) for m in SIZES)))

@@ -57,9 +57,10 @@ def test_phases_that_stay_wrong_while_the_source_moves_are_found(rig, error_deg,
     assert reviewed(estimator, good, history, 10).trusted[100:].mean() > 0.97
 
 
-def test_a_standing_echo_is_not_taken_for_wrong_phases(rig):
-    estimator, still = rig.fit(), np.full((len(TIMES_S), 2), [60.0, 130])
-    frames = rig.among(-12).covariances(still, 15, mix=np.outer([1, 0.7], [1, 0.7]))
+def test_wrong_phases_are_not_claimed_of_a_source_that_stands_still(rig):
+    """Standing echoes could look just the same."""
+    estimator, turns = rig.fit(), np.exp(3j * np.sin(np.arange(rig.channels) ** 2 * 2.0))
+    frames = rig.among(-11).covariances(0 * MOVING + 60, 15) * np.outer(turns, turns.conj())
     assert "phases have changed" not in reviewed(estimator, frames).status
 
 

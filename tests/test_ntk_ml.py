@@ -5,7 +5,7 @@ import pytest
 
 import doa_ntk
 from doa_ntk import Array, InputError
-from support import ECHO, Rig, misses, right, rms, scored
+from support import ARRAYS, ECHO, Rig, misses, right, rms, scored
 
 UNEQUAL = np.diag([10**1.5, 1])
 
@@ -58,7 +58,10 @@ def test_noise_floors_that_moved_add_no_source(rig, snapshots):
     assert right(estimator.estimate(rig.covariances(truth, 10, snapshots) + floors, snapshots), truth).mean() > 0.97
 
 
-def test_a_receivers_second_eigenvalue_is_no_source(rig):
+@pytest.mark.parametrize("array", [*ARRAYS, Array.ula(3, 0.4)])
+def test_a_receivers_second_eigenvalue_is_no_source(array):
+    rig = Rig(array)
+
     def leaky(angles_deg):
         stray = rig.gains * np.exp(7j * rig.rng.random((len(angles_deg), rig.channels)))
         return rig.covariances(angles_deg, 35) + 20 * stray[:, :, None] * stray[:, None].conj()

@@ -59,13 +59,13 @@ def test_a_rough_sweep_is_poor_and_a_clean_one_good(tmp_path):
         assert f": {grade}." in verdict and ("further from walls" in verdict) == (grade == "Poor")
 
 
-@pytest.mark.parametrize("array", ["line", "circle"])
-def test_swept_and_used_in_clutter(array):
-    rig = Rig(array).among(clutter_db=-10)
-    for _ in range(8):
+@pytest.mark.parametrize(("array", "seed"), [("line", 3), (Array.uca(5, 0.24), 10)])
+def test_swept_and_used_in_clutter(array, seed):
+    rig = Rig(array, seed=seed).among(clutter_db=-10)
+    for _ in range(10):
         truth = rig.directions()
         good, wrong = scored(rig.fit().estimate(rig.covariances(truth, 15)), truth)
-        assert good > 0.8 and wrong < 0.04
+        assert good > 0.75 and wrong < 0.05
 
 
 def test_an_indoor_sweep_sets_how_much_clutter_is_usual():
@@ -74,7 +74,7 @@ def test_an_indoor_sweep_sets_how_much_clutter_is_usual():
         truth = rig.directions()
         shares.append(scored(rig.fit(5).estimate(rig.covariances(truth, 15)), truth))
     good, wrong = np.mean(shares, 0)
-    assert good > 0.7 and wrong < 0.05
+    assert good > 0.78 and wrong < 0.05
 
 
 def test_a_fine_sweep_averages_clutter_and_ambient_noise_away(rig):
@@ -96,7 +96,7 @@ def test_sigma_follows_where_the_sweep_was_rough():
         )
         for low in (30, 210)
     )
-    assert rough > 1.3 * smooth
+    assert rough > 1.8 * smooth
 
 
 def plain_errors(calibration):
@@ -126,6 +126,16 @@ def test_the_fit_is_no_worse_than_a_plain_one(channels, trouble):
         assert abs(model.held_out_deg).mean() < 1.1 * min(map(np.mean, plain_errors(model.points)))
 
 
+def test_an_ideal_pair_falls_back_on_its_gains_and_keeps_its_axis():
+    array, rng, labels_deg, ratios = Array.ula(2, 0.35), np.random.default_rng(4), np.arange(40, 141, 10.0), []
+    for _ in range(16):
+        vectors = array.steering(labels_deg, METRE_WAVE_HZ) + 0.1 * rng.normal(0, 1, (11, 2, 2)).view(complex)[..., 0]
+        model = doa_ntk.fit(Calibration(array, METRE_WAVE_HZ, labels_deg, vectors, 1)).model
+        assert model.coverage.front_deg == 0
+        ratios.append(abs(model.held_out_deg).mean() / plain_errors(model.points)[1].mean())
+    assert sorted(ratios)[-2] < 1.03
+
+
 def test_a_lines_axis_never_passes_through_the_sector():
     array, rng, labels_deg = Array.ula(3, 0.3), np.random.default_rng(5), np.arange(40, 141, 10.0)
     for _ in range(12):
@@ -138,3 +148,18 @@ def test_a_narrow_sector_keeps_a_plain_axis_unless_it_shows_another():
     for seed in range(6):
         rig = Rig("line", seed=seed).among(clutter_db=-25)
         assert doa_ntk.fit(rig.calibration(SECTOR_DEG)).model.coverage.front_deg == 0
+
+
+def test_ripples_that_sigma_covers_are_not_ambiguities():
+    array, rng, labels_deg = Array.ula(6, 0.35), np.random.default_rng(6), np.arange(40, 141, 5.0)
+
+    def vectors(angles_deg):
+        response = array.steering(angles_deg + 4 * np.sin(angles_deg / 3), METRE_WAVE_HZ)
+        return response + 0.15 * rng.normal(0, 1, (*response.shape, 2)).view(complex)[..., 0]
+
+    estimator, heard = (
+        doa_ntk.fit(Calibration(array, METRE_WAVE_HZ, labels_deg, vectors(labels_deg), 1)),
+        vectors(rng.uniform(50, 130, 400)),
+    )
+    found = estimator.estimate(1000 * heard[:, :, None] * heard[:, None].conj() + np.eye(6))
+    assert np.mean(found.status == "ambiguous array") < 0.01

@@ -164,19 +164,25 @@ def test_nonsense_is_seldom_trusted(site):
     assert scored(estimate(site, clutter(site, 0)), truth)[1] < 0.08
 
 
-def test_three_elements_work_at_a_good_site():
+@pytest.mark.parametrize("snr_db", [-3, 15])
+def test_three_elements_work_at_a_good_site(snr_db):
     rig = Rig(Array.ula(3, 0.4))
     estimator, truth = rig.fit(), rig.directions(frames=FRAMES, margin=45)
-    good, wrong = scored(estimator.estimate(rig.among(-15).covariances(truth, 15)), truth)
+    good, wrong = scored(estimator.estimate(rig.among(-15).covariances(truth, snr_db)), truth)
     assert good > 0.9 and wrong < 0.04
 
 
 def test_two_elements_allow_for_a_source_that_they_cannot_count():
     rig = Rig(Array.ula(2, 0.4))
-    estimator, truth = rig.fit(), rig.directions((0, 60), margin=40)
-    weak = estimator.estimate(rig.covariances(truth, 30, mix=np.diag([1, 0.03])))
-    assert weak.trusted.mean() > 0.85 and np.quantile(misses(weak, truth[:, :1]) / weak.sigma_deg, 0.9) < 3
-    assert not estimator.estimate(rig.covariances(truth, 30)).trusted.any()
+
+    def frames(angles_deg, mix=None):
+        return rig.received(rig.array.steering(angles_deg, METRE_WAVE_HZ), 30, mix=mix)
+
+    estimator = doa_ntk.fit(rig.labelled(rig.sweep_deg(), frames(rig.sweep_deg()[:, None])))
+    truth = rig.directions((0, 60), margin=40)
+    weak = estimator.estimate(frames(truth, np.diag([1, 0.03])))
+    assert weak.trusted.mean() > 0.95 and np.quantile(misses(weak, truth[:, :1]) / weak.sigma_deg, 0.9) < 2
+    assert not estimator.estimate(frames(truth)).trusted.any()
 
 
 def test_a_doubtful_weak_source_does_not_veto_a_strong_one(site):
@@ -216,3 +222,30 @@ def test_the_tube_formula_and_students_factor():
         interpreted(chance_residual)(0.01, 3.5, 2 * np.pi * 2**0.5), rel=0.06
     )
     assert [1.96 * interpreted(student_factor)(f) for f in (1.5, 3.5)] == pytest.approx([3.182, 2.365], rel=0.005)
+
+
+def test_on_many_channels_ambient_noise_hides_no_source():
+    rig = Rig(Array.ula(24, 0.4), tolerance=0, scatterers=0)
+    estimator, truth = rig.fit(2), rig.directions((0, 40), 100)
+    assert right(estimator.estimate(rig.among(ambient_db=10).covariances(truth, 5)), truth).mean() > 0.9
+
+
+def test_shared_noise_that_the_sweep_did_not_show_is_no_source(rig):
+    shared = np.zeros((rig.channels,) * 2, complex)
+    shared[2, 3] = 0.3j * rig.gains[2] * rig.gains[3].conj()
+    found = rig.fit().estimate(rig.covariances(rig.directions(()), 0, 20_000) + shared + shared.conj().T, 20_000)
+    assert np.mean(found.count == 0) > 0.95
+
+
+def test_a_source_that_a_doubtful_echo_saves_keeps_an_honest_sigma():
+    rig = Rig(Array.ula(5, 0.45))
+    estimator, truth = rig.fit(), rig.directions(frames=6000)
+    found = estimator.estimate(rig.among(-10).covariances(truth, 15))
+    saved = (found.count == 2) & (found.trusted_sources.sum(1) == 1)
+    assert saved.sum() > 100 and scored(found[saved], truth[saved])[1] < 0.05
+
+
+def test_two_sources_that_are_asked_for_are_found_when_one_eigenvalue_holds_them(rig):
+    truth = rig.directions((0, 40), margin=40)
+    found = rig.fit().estimate(rig.covariances(truth, -8, mix=np.ones((2, 2))), sources=2)
+    assert np.mean((misses(found, truth) < 12).all(1)) > 0.8

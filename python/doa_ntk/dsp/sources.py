@@ -13,7 +13,8 @@ from .ambiguity import try_other_lobes
 from .borrowing import borrow
 from .compiled import kernel, power, step
 from .diagnose import diagnose
-from .order import ECHO_SHARE, choose_order, direct_path_limit, fit_sources, hidden_power, hides_more
+from .echoes import direct_path_limit
+from .order import ECHO_SHARE, choose_order, fit_sources, hidden_power, hides_more
 from .status import Status
 from .subspace import Subspaces, noise_power
 from .table import Table, nearest

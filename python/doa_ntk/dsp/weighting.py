@@ -9,12 +9,14 @@ from numpy.typing import NDArray
 
 from .chance import gamma_limit
 from .compiled import power, scaled, step
+from .fitting import refine
 from .subspace import eigenvector_variance, noise_power
 from .table import Table, nearest
 from .workspace import Frame, Workspace
 
 _CLUTTER_SIGMAS = 2.0  # so one clean frame in 40 has its sigma widened
 MOST_DIFFUSE = 0.75  # of a residual: the rest may be drift or elevation, which lie where Q has nothing
+GOOD_SITE = 0.05  # clutter at -15 dB leaves a smaller share than this in 97 frames of 100, on 2 to 4 elements
 _MOST_GAIN = 4.0  # sources that nearly cancel have large amplitudes, but their errors cancel too
 
 
@@ -91,6 +93,17 @@ def is_cluttered(s: Workspace, rank: int) -> bool:
     for i in range(rank):
         cluttered |= s.clutter[i] > 0
     return cluttered
+
+
+@step
+def with_clutter(table: Table, s: Workspace, rank: int, angles: NDArray, cost: float) -> float:
+    """Weight the fit at ``angles``, just evaluated, for the clutter that its residual shows."""
+    measure_clutter(table, s, rank, angles)
+    if cost < math.inf and (is_cluttered(s, rank) or s.metric[0] != 1):
+        weigh_for_clutter(table, s, rank)
+        cost = refine(table, s, rank, angles, math.inf, 0.0)
+        measure_clutter(table, s, rank, angles)
+    return cost
 
 
 @step

@@ -7,12 +7,11 @@ lost, and echoes alone. Few elements cannot tell those from an ordinary site, an
 import numpy as np
 from numpy.typing import NDArray
 
-from ..dsp.weighting import MOST_DIFFUSE
+from ..dsp.weighting import GOOD_SITE, MOST_DIFFUSE
 
 _LOST_PHASES_PASSED, _ECHOES_PASSED = 0.02, 0.05
 _RAYS = 12
 _TRIALS = 3000  # which put the first share within an eighth of itself
-_GOOD_SITE = 0.05  # clutter at -15 dB leaves less in 97 frames of 100, on 2 to 4 elements
 _MOST = 0.5  # a direct path holds most of the power
 
 
@@ -34,4 +33,4 @@ def direct_path_limit(grid: NDArray, axes: NDArray, clutter: NDArray, sweep_resi
     lost = rays[0] * np.exp(2j * np.pi * rng.random(rays[0].shape))
     echoes = (rays * rng.standard_normal((_RAYS, _TRIALS, 2)).view(complex)).sum(0)
     nonsense = min(passing(lost, _LOST_PHASES_PASSED), passing(echoes, _ECHOES_PASSED))
-    return min(max(nonsense, _GOOD_SITE, float(sweep_residual)), _MOST)
+    return min(max(nonsense, GOOD_SITE, float(sweep_residual)), _MOST)

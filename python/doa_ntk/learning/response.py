@@ -17,13 +17,13 @@ from .regression import Points, Prediction, Regression, first_guess
 _MAX_POINTS = 200  # beyond this, neighbours are merged: the regression's cost is cubic
 _TUNING_POINTS = 56
 _NARROW_SECTOR_DEG, _AXIS_POINTS = 135.0, 12
-_ODD_AXIS = 2.0  # labels mostly count from a line's axis or its broadside, so any other axis must halve the misfit
+_ODD_AXIS = 4.0  # labels mostly count from a line's axis or its broadside, so any other must halve the RMS misfit
 _NEARBY_DEG = 20.0
 # What looks like scatter in the labels may be the room, which bends live bearings too. Echoes from near the source can
 # do so by this many times what they leave across the manifold.
 _ROOM_RATIO = 15.0
 # A plain fit can win by luck. Unless it also matches the vectors nearly as well, it must win by some standard errors.
-_MATCHES, _LUCK_SIGMAS = 1.25, 1.5
+_MATCHES, _LUCK_SIGMAS = 1.5, 1.5
 
 
 class Response:
