@@ -64,11 +64,11 @@ def test_a_receivers_second_eigenvalue_is_no_source(array):
 
     def leaky(angles_deg):
         stray = rig.gains * np.exp(7j * rig.rng.random((len(angles_deg), rig.channels)))
-        return rig.covariances(angles_deg, 35) + 20 * stray[:, :, None] * stray[:, None].conj()
+        return rig.covariances(angles_deg, 35) + 40 * stray[:, :, None] * stray[:, None].conj()
 
     truth, sweep = rig.directions(), rig.sweep_deg(5)
     found = doa_ntk.fit(rig.labelled(sweep, leaky(sweep[:, None]))).estimate(leaky(truth))
-    assert right(found, truth).mean() > 0.95
+    assert right(found, truth).mean() > 0.99
 
 
 @pytest.mark.parametrize(

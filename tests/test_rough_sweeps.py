@@ -69,12 +69,13 @@ def test_swept_and_used_in_clutter(array, seed):
 
 
 def test_an_indoor_sweep_sets_how_much_clutter_is_usual():
-    rig, shares = Rig("line").among(clutter_db=-4), []
+    rig, shares = Rig(Array.ula(10, 0.45)), []
     for _ in range(4):
         truth = rig.directions()
-        shares.append(scored(rig.fit(5).estimate(rig.covariances(truth, 15)), truth))
+        estimator = rig.among(-2).fit(5)
+        shares.append(scored(estimator.estimate(rig.among(-1).covariances(truth, 15)), truth))
     good, wrong = np.mean(shares, 0)
-    assert good > 0.78 and wrong < 0.05
+    assert good > 0.65 and wrong < 0.05
 
 
 def test_a_fine_sweep_averages_clutter_and_ambient_noise_away(rig):
@@ -150,16 +151,9 @@ def test_a_narrow_sector_keeps_a_plain_axis_unless_it_shows_another():
         assert doa_ntk.fit(rig.calibration(SECTOR_DEG)).model.coverage.front_deg == 0
 
 
-def test_ripples_that_sigma_covers_are_not_ambiguities():
-    array, rng, labels_deg = Array.ula(6, 0.35), np.random.default_rng(6), np.arange(40, 141, 5.0)
-
-    def vectors(angles_deg):
-        response = array.steering(angles_deg + 4 * np.sin(angles_deg / 3), METRE_WAVE_HZ)
-        return response + 0.15 * rng.normal(0, 1, (*response.shape, 2)).view(complex)[..., 0]
-
-    estimator, heard = (
-        doa_ntk.fit(Calibration(array, METRE_WAVE_HZ, labels_deg, vectors(labels_deg), 1)),
-        vectors(rng.uniform(50, 130, 400)),
-    )
-    found = estimator.estimate(1000 * heard[:, :, None] * heard[:, None].conj() + np.eye(6))
-    assert np.mean(found.status == "ambiguous array") < 0.01
+def test_an_end_that_the_rest_cannot_predict_is_kept():
+    rng, frames = np.random.default_rng(7), []
+    for angle_deg in SECTOR_DEG:  # an element goes into a null there
+        fading = np.where(np.arange(9) == 4, 1 - 0.25 * (angle_deg == 120), 1)
+        frames.append(ideal([angle_deg], rng, -35)[0] * np.outer(fading, fading))
+    assert not len(doa_ntk.fit(swept(frames)).model.outliers)

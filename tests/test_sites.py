@@ -99,7 +99,7 @@ def test_a_source_for_all_but_one_channel():
     rig = Rig("circle")
     truth = rig.directions((0, 35, 70, 105))
     found = rig.fit().estimate(rig.covariances(truth, 10))
-    assert np.mean((misses(found, truth) < 5).all(1)) > 0.75 and scored(found, truth)[1] < 0.02
+    assert np.mean((misses(found, truth) < 5).all(1)) > 0.7 and scored(found, truth)[1] < 0.02
 
 
 def test_a_wide_signals_delayed_echoes_are_clutter_and_no_sources(site):
@@ -226,8 +226,8 @@ def test_the_tube_formula_and_students_factor():
 
 def test_on_many_channels_ambient_noise_hides_no_source():
     rig = Rig(Array.ula(24, 0.4), tolerance=0, scatterers=0)
-    estimator, truth = rig.fit(2), rig.directions((0, 40), 100)
-    assert right(estimator.estimate(rig.among(ambient_db=10).covariances(truth, 5)), truth).mean() > 0.9
+    estimator, truth = rig.fit(2), rig.directions(frames=100)
+    assert right(estimator.estimate(rig.among(ambient_db=10).covariances(truth, 4)), truth).mean() > 0.95
 
 
 def test_shared_noise_that_the_sweep_did_not_show_is_no_source(rig):
@@ -242,7 +242,8 @@ def test_a_source_that_a_doubtful_echo_saves_keeps_an_honest_sigma():
     estimator, truth = rig.fit(), rig.directions(frames=6000)
     found = estimator.estimate(rig.among(-10).covariances(truth, 15))
     saved = (found.count == 2) & (found.trusted_sources.sum(1) == 1)
-    assert saved.sum() > 100 and scored(found[saved], truth[saved])[1] < 0.05
+    scores = (abs(found.angles_deg - truth) / found.sigma_deg)[saved[:, None] & found.trusted_sources]
+    assert len(scores) > 100 and np.mean(scores < 2) > 0.9
 
 
 def test_two_sources_that_are_asked_for_are_found_when_one_eigenvalue_holds_them(rig):

@@ -11,12 +11,7 @@ from .fitting import refine
 from .search import UNSEEN, add_sources, move_pairs
 from .subspace import noise_power
 from .table import Table
-from .weighting import (
-    GOOD_SITE,
-    residual_share,
-    weigh_for_noise,
-    with_clutter,
-)
+from .weighting import GOOD_SITE, residual_share, weigh_for_noise, with_clutter
 from .workspace import Frame, Workspace
 
 ECHO_SHARE = 0.1  # an eigenvalue this far below the first may be its delayed echoes
@@ -87,8 +82,6 @@ def fit_sources(table: Table, s: Workspace, frame: Frame, rank: int, angles: NDA
     weigh_for_noise(table, s, frame, rank)
     add_sources(table, s, rank, angles, angles[:0])
     cost = refine(table, s, rank, angles, math.inf, 0.0)
-    # With nearly a source for each channel most places fit, and the first that is found is seldom the best.
-    crowded = 2 < rank == len(frame.values) - 1 and not _is_minor(frame, rank - 3, rank)
-    if cost == math.inf or crowded or (rank > 1 and s.noise[rank - 1] > UNSEEN):
+    if cost == math.inf or (rank > 1 and s.noise[rank - 1] > UNSEEN):
         cost = move_pairs(table, s, rank, angles, math.inf, 0.0)
     return with_clutter(table, s, rank, angles, cost)

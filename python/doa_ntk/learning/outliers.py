@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from ..angles import wrap
 from ..dsp.chance import gamma_limit
 from ..dsp.compiled import interpreted
 from .held_out import Errors
@@ -13,6 +14,7 @@ JUDGED_POINTS = 6  # fewer cannot outvote one of them
 _MAX_SHARE = 0.3  # with more left out, the rest would be a guess at which are right
 _SIGMAS = 6.0
 _MEDIAN_SQUARE = 0.455  # of a unit Gaussian
+_END_GAP_DEG, _END_ALLOWANCE = 40.0, 10.0
 
 
 def plausible(layout: Layout, points: Points) -> NDArray:
@@ -33,6 +35,9 @@ def vetted(points: Points, used: NDArray, found: Errors, expected: Errors) -> ND
         tangent / max(np.median(tangent) / _MEDIAN_SQUARE, 0.1) / _SIGMAS**2,
         normal / max(np.median(normal), 0.1) * freedom / interpreted(gamma_limit)(freedom, _SIGMAS),
     )
+    # The ends of a sweep are predicted from one side only, which the regression is apt to be too sure of.
+    gaps = wrap(np.diff(points.angles_deg, append=points.angles_deg[0]), 0) > _END_GAP_DEG
+    score[gaps | np.roll(gaps, 1)] /= _END_ALLOWANCE
     kept = score < 1
     # One wrong point spoils its neighbours' predictions, so of those in the fit only the worst around goes.
     inside = np.flatnonzero(used)
