@@ -20,6 +20,7 @@ _SNAPSHOTS = 8192
 _START_S = 12.0
 _WEAK_DB = 15.0  # under the median channel
 _MAX_DRIFT_DEG_MIN = 30.0
+_MEASURED_DEG = 0.5  # less may be the error of two measurements, which a short look makes into a fast drift
 
 
 def check_rig(radio: Radio, seconds: float, tick: Callable[[float], None]) -> Iterator[Finding]:
@@ -85,7 +86,7 @@ def _signal(radio: Radio, frames: NDArray, facts: NDArray, slip: str) -> Iterato
         well = not aligner.problem or aligner.problem == "aligning"
         shares = " ".join(f"{share:.2f}" for share in aligner.fit.coherence)
         yield "coherence", well, f"{shares} with the reference" if well else aligner.problem
-        drift = aligner.drift_deg_min, "on the reference"
+        drift = aligner.drift_deg_min, aligner.drifted_deg, "on the reference"
     elif lone.sum() > 4:
         vectors = found.vectors[lone, 0]
         shares = (abs(vectors) ** 2 * found.values[lone, :1] * radio.channels).mean(0)
@@ -98,8 +99,11 @@ def _signal(radio: Radio, frames: NDArray, facts: NDArray, slip: str) -> Iterato
         )
         phases = np.unwrap(np.angle(vectors * vectors[:, :1].conj()), axis=0)
         slopes = np.polyfit(facts["time_s"][lone] - facts["time_s"][0], np.degrees(phases), 1)[0]
-        drift = 60 * float(np.ptp(slopes)), "on that signal, if it stood still"
+        drift = 60 * float(np.ptp(slopes)), float(np.ptp(slopes) * np.ptp(facts["time_s"][lone])), "on that signal, if it stood still"
     else:
         yield "coherence", True, "not measured, and nor is drift: put one transmitter on the air and run this again"
     if drift:
-        yield "drift", drift[0] < _MAX_DRIFT_DEG_MIN, f"{drift[0]:.1f}° a minute between channels, {drift[1]}"
+        rate, moved_deg, where = drift
+        fast, sure = rate >= _MAX_DRIFT_DEG_MIN, moved_deg >= _MEASURED_DEG
+        doubt = "; that is too little movement to be sure of, so listen for longer" * (fast and not sure)
+        yield "drift", not (fast and sure), f"{rate:.1f}° a minute between channels, {where}{doubt}"

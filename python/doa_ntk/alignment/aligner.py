@@ -110,6 +110,11 @@ class Aligner:
             else:
                 self.backlog.skip(self._samples(interval_s))
 
+    @property
+    def drifted_deg(self) -> float:
+        """How far the phases have moved against each other, in the time that ``drift_deg_min`` is measured over."""
+        return float(np.ptp(self._travelled_deg))
+
     def _samples(self, seconds: float) -> int:
         return int(seconds * self._rate_hz)
 
@@ -127,7 +132,7 @@ class Aligner:
             if abs(moved_deg).max() < _STEADY_DEG:
                 self._travelled_deg += moved_deg
                 self._watched_s += (self._measured_at - last_at) / self._rate_hz
-                self.drift_deg_min = float(np.ptp(self._travelled_deg) / self._watched_s * 60)
+                self.drift_deg_min = self.drifted_deg / self._watched_s * 60
                 return largest_deg
             self.backlog.skip(self._samples(_CONFIRM_S))
         raise NotMeasured(abs(moved_deg) >= _STEADY_DEG, f"the phase keeps turning, so {NO_SHARED_CLOCK}")
