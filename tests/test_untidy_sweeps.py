@@ -92,3 +92,7 @@ def test_held_out_errors_stay_real_on_a_lines_axis(angles_deg, tmp_path):
     assert abs(doa_ntk.fit(calibration).model.held_out_deg).max() < 30
     calibration.save(tmp_path / "lab.npz")
     assert "held-out" in write_report(tmp_path / "lab.npz", tmp_path / "lab.html")
+
+
+def test_a_clean_sweep_of_a_long_line_loses_no_points():
+    assert not len(Rig(Array.ula(32, 0.4), tolerance=0, scatterers=0).fit(1.5).model.outliers)

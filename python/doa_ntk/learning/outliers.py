@@ -13,6 +13,7 @@ from .regression import Points
 JUDGED_POINTS = 6  # fewer cannot outvote one of them
 _MAX_SHARE = 0.3  # with more left out, the rest would be a guess at which are right
 _SIGMAS = 6.0
+_HARMLESS = 1e-3  # of a point's power. On a clean sweep, detail that the kernels miss stands out by less than this
 _MEDIAN_SQUARE = 0.455  # of a unit Gaussian
 _END_GAP_DEG, _END_ALLOWANCE = 40.0, 10.0
 
@@ -35,6 +36,7 @@ def vetted(points: Points, used: NDArray, found: Errors, expected: Errors) -> ND
         tangent / max(np.median(tangent) / _MEDIAN_SQUARE, 0.1) / _SIGMAS**2,
         normal / max(np.median(normal), 0.1) * freedom / interpreted(gamma_limit)(freedom, _SIGMAS),
     )
+    score[found.tangent + found.normal * freedom < _HARMLESS] = 0
     # The ends of a sweep are predicted from one side only, which the regression is apt to be too sure of.
     gaps = wrap(np.diff(points.angles_deg, append=points.angles_deg[0]), 0) > _END_GAP_DEG
     score[gaps | np.roll(gaps, 1)] /= _END_ALLOWANCE
