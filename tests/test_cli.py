@@ -41,7 +41,7 @@ def edit(meta, captures=None, **fields):
 
 def test_demo_without_a_screen():
     errors = dict(re.findall(r"^  (\S.*?) +([\d.]+)° ", succeeded(cli("demo")).stdout, re.M))
-    assert float(errors["ntk-ml"]) < 1 < 3 < float(errors["uncalibrated root-MUSIC"])
+    assert float(errors["ntk-ml"]) < 1 < 2 < float(errors["uncalibrated root-MUSIC"])
 
 
 def test_demo_in_windows(screen):

@@ -15,6 +15,7 @@ from doa_ntk.simulation.fullwave import FullWaveArray
 from doa_ntk.simulation.scene import Transmitter
 from doa_ntk.simulation.trials import Trials
 from doa_ntk.sweeping.capture import Capture
+from doa_ntk.sweeping.realigning import check
 from doa_ntk.sweeping.rotator import Rotator
 from doa_ntk.sweeping.sweep import Sweep
 from doa_ntk.sweeping.verification import verified
@@ -172,6 +173,17 @@ def test_verify_scores_whatever_it_is_given_and_adds_to_the_last(caplog, tmp_pat
     assert "realign first" in caplog.text
     with pytest.raises(InputError, match=r"nothing to verify on: 20° .* did not cover"):
         verified(calibration, rig.calibration(angles_deg[-1:]))
+
+
+def test_a_wide_sigma_does_not_excuse_a_failed_check():
+    rig = Rig("circle")
+    estimator, heard = rig.among(-8).fit(), capture(rig.among(), 100)
+    found = estimator.estimate(heard.covariance, heard.snapshots)
+    assert found.trusted[0] and found.sigma_deg[0, 0] > 3
+    assert [check(estimator, heard._replace(angle_deg=found.angles_deg[0, 0] + off))[0] for off in (5, 8)] == [
+        True,
+        False,
+    ]
 
 
 def test_a_sweep_can_verify_another(tmp_path):

@@ -13,8 +13,12 @@ from .tracking import Tracker
 
 log = logging.getLogger(__name__)
 
-_FROM_THE_FIT = np.isin(
-    np.arange(len(Status)), [Status.OK, Status.MISFIT, Status.OUTSIDE_SECTOR, Status.AMBIGUOUS, Status.UNCERTAIN]
+_FROM_THE_FIT = np.isin(  # the statuses that wrong phases can give
+    np.arange(len(Status)),
+    [
+        *(Status.OK, Status.MISFIT, Status.OUTSIDE_SECTOR, Status.AMBIGUOUS, Status.UNCERTAIN),
+        *(Status.FEWER_SOURCES, Status.METHOD_DISAGREES),
+    ],
 )
 
 

@@ -99,11 +99,12 @@ def _signal(radio: Radio, frames: NDArray, facts: NDArray, slip: str) -> Iterato
         )
         phases = np.unwrap(np.angle(vectors * vectors[:, :1].conj()), axis=0)
         slopes = np.polyfit(facts["time_s"][lone] - facts["time_s"][0], np.degrees(phases), 1)[0]
-        drift = 60 * float(np.ptp(slopes)), float(np.ptp(slopes) * np.ptp(facts["time_s"][lone])), "on that signal, if it stood still"
+        rate, span_s = 60 * float(np.ptp(slopes)), float(np.ptp(facts["time_s"][lone]))
+        drift = rate, rate * span_s / 60, "on that signal, if it stood still"
     else:
         yield "coherence", True, "not measured, and nor is drift: put one transmitter on the air and run this again"
     if drift:
         rate, moved_deg, where = drift
         fast, sure = rate >= _MAX_DRIFT_DEG_MIN, moved_deg >= _MEASURED_DEG
-        doubt = "; that is too little movement to be sure of, so listen for longer" * (fast and not sure)
+        doubt = "; that is too little movement to be sure of, so listen for longer" if fast and not sure else ""
         yield "drift", not (fast and sure), f"{rate:.1f}° a minute between channels, {where}{doubt}"

@@ -9,7 +9,7 @@ from ..estimators.base import Estimator
 from .capture import Capture
 
 INVITATION = "One capture cannot check itself: move the transmitter 30° or more and check a second angle."
-_PASS_DEG = 2.0
+_PASS_DEG = (2.0, 6.0)  # the least and most of 3 sigma. A wrong realignment widens sigma, which must not excuse it
 
 
 def realign(calibration: Calibration, estimator: Estimator, capture: Capture) -> Calibration:
@@ -29,7 +29,7 @@ def check(estimator: Estimator, capture: Capture) -> tuple[bool, str]:
         raise InputError(f"cannot check: {objection}")
     found = estimator.estimate(capture.covariance, capture.snapshots, 1, capture.frequency_hz)
     error_deg = float(wrap(found.angles_deg[0, 0] - estimator.model.coverage.present(capture.angle_deg)))
-    passed = bool(found.trusted[0]) and abs(error_deg) <= max(_PASS_DEG, 3 * found.sigma_deg[0, 0])
+    passed = bool(found.trusted[0] and abs(error_deg) <= np.clip(3 * found.sigma_deg[0, 0], *_PASS_DEG))
     verdict = "Passed." if passed else "Failed: realign again, and make sure of both angles."
     status = "" if found.trusted[0] else f" ({found.status[0]})"
     return passed, f"Check at {capture.angle_deg:g}°: error {error_deg:+.2f}°{status}. {verdict}"
