@@ -26,6 +26,12 @@ def test_at_the_bound(rig, limit, case):
     assert 0.85 < rig.over_bound(rig.fit(), **case) < limit
 
 
+def test_a_source_near_a_lines_axis_is_not_overshot():
+    rig = Rig("line", tolerance=0, scatterers=0)
+    estimator, truth = rig.fit(2), rig.rng.uniform(0, 6, (1000, 1))
+    assert rms(misses(estimator.estimate(rig.covariances(truth, 20), sources=1), truth)) < 0.48
+
+
 @pytest.mark.parametrize("points", [10, 200, 1800])
 def test_sparse_and_dense_sweeps(points):
     rig = Rig("line", tolerance=0, scatterers=0)

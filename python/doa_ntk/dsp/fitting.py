@@ -114,6 +114,7 @@ def refine(table: Table, s: Workspace, rank: int, angles: NDArray, needed: float
     for _ in range(_MAX_ITERATIONS):
         invert_hessian(s, sources)
         gain = promised = 0.0
+        straight = True  # near a line's axis the slope vanishes, and a step that gains little may overshoot far
         for k in range(sources):
             change = 0.0
             for j in range(sources):
@@ -121,12 +122,13 @@ def refine(table: Table, s: Workspace, rank: int, angles: NDArray, needed: float
             promised += change * s.gradient[k]
             target = angles[k] + min(max(change, -reach), reach)
             move[k] = min(max(target, table.low_deg), table.high_deg) - angles[k]
+            straight &= 10 * abs(move[k]) < min(angles[k] - table.low_deg, table.high_deg - angles[k])
             gain += abs(move[k] * s.gradient[k])
         if cost - promised > 2 * needed + slack:
             return math.inf
         slack /= 4
         # The last step is a seventh of a sigma. One source has no curved valley to follow, so half a sigma will do.
-        if gain < (0.01 if sources > 1 else 0.15) + 2e-3 * cost:
+        if straight and gain < (0.01 if sources > 1 else 0.15) + 2e-3 * cost:
             for k in range(sources):
                 angles[k] += move[k]
             break
@@ -140,4 +142,6 @@ def refine(table: Table, s: Workspace, rank: int, angles: NDArray, needed: float
             return evaluate(table, s, rank, angles)
         copy(trial, angles)
         cost = lower
+        if gain < 0.01:
+            break
     return cost
