@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from .alignment.aligner import STILL_DEG
 from .dsp.covariance import levels_db
 from .dsp.status import Status
 from .dsp.subspace import decompose
@@ -20,7 +21,6 @@ _SNAPSHOTS = 8192
 _START_S = 12.0
 _WEAK_DB = 15.0  # under the median channel
 _MAX_DRIFT_DEG_MIN = 30.0
-_MEASURED_DEG = 0.5  # less may be the error of two measurements, which a short look makes into a fast drift
 
 
 def check_rig(radio: Radio, seconds: float, tick: Callable[[float], None]) -> Iterator[Finding]:
@@ -105,6 +105,6 @@ def _signal(radio: Radio, frames: NDArray, facts: NDArray, slip: str) -> Iterato
         yield "coherence", True, "not measured, and nor is drift: put one transmitter on the air and run this again"
     if drift:
         rate, moved_deg, where = drift
-        fast, sure = rate >= _MAX_DRIFT_DEG_MIN, moved_deg >= _MEASURED_DEG
+        fast, sure = rate >= _MAX_DRIFT_DEG_MIN, moved_deg >= STILL_DEG  # less may be the error of the measurements
         doubt = "; that is too little movement to be sure of, so listen for longer" if fast and not sure else ""
         yield "drift", not (fast and sure), f"{rate:.1f}° a minute between channels, {where}{doubt}"

@@ -18,7 +18,7 @@ from .reference import MAX_RATE_HZ, Reference
 
 _FIRST_INTERVAL_S = 0.5  # it doubles while the phases hold still
 _CONFIRM_S = 0.15
-_STILL_DEG, _STEADY_DEG = 2.0, 5.0  # change between checks: to wait longer, and to go on at all
+STILL_DEG, _STEADY_DEG = 2.0, 5.0  # change between checks: to wait longer, and to go on at all
 _MAX_UNSTEADY = 4
 
 
@@ -99,7 +99,7 @@ class Aligner:
             else:
                 assert self.fit
                 self.problem, self._correction = "", Correction(self.fit, self._notch, self._rate_hz)
-                interval_s = interval_s * 2 if change_deg < _STILL_DEG else _FIRST_INTERVAL_S
+                interval_s = interval_s * 2 if change_deg < STILL_DEG else _FIRST_INTERVAL_S
             # Go on from where the stream had got to. At first, go on from after the samples that were measured.
             self.backlog.skip(max(streamed - self.backlog.positions[0], 0) if streamed else self._probe.size)
             # A reference that is always on costs no samples to check.

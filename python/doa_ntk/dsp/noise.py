@@ -20,7 +20,7 @@ _FLOOR_SIGMA = 0.3  # the prior on each floor's change: that spread is two of th
 # The shapes hold nothing that the sweep did not face, such as metal behind a line. On full-wave arrays, that left
 # ambient noise up to 0.35 from the best fit in RMS, and up to 2.5 times it in one direction.
 _SHAPE_ERROR, _SHAPE_MARGIN = 0.4, 2.5
-_RISEN = 1.3
+_RISEN = 1.3  # over the sweep's floor: more than the scatter of a last eigenvalue
 _FIT_SIGMAS = 3.0
 _SHAPES = 4  # I, S, Q and Q'
 
