@@ -10,7 +10,7 @@ dependencies:
   - gnuradio-qtgui=3.10.11
   - gnuradio-uhd=3.10.11
   - gnuradio-zeromq=3.10.11
-  - numba
+  - numba>=0.59,<0.69
   - scipy
   - pyqtgraph
   - pylibiio=0.26

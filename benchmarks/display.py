@@ -12,10 +12,11 @@ from gnuradio import gr
 from PyQt5 import QtCore, QtWidgets
 
 import doa_ntk
-from doa_ntk import blocks, flowgraphs
-from doa_ntk.outputs.table import Table
-from doa_ntk.radios.base import Request
-from doa_ntk.radios.recording import Recording
+from doa_ntk import blocks
+from doa_ntk.blocks import flowgraphs
+from doa_ntk.devices.radios.base import Request
+from doa_ntk.devices.radios.recording import Recording
+from doa_ntk.util.table import Table
 from timing import BUFFER, run
 
 SECONDS, RATE_HZ = 8, 2.4e6

@@ -12,10 +12,10 @@ from gnuradio import gr
 
 import doa_ntk
 from doa_ntk import blocks
-from doa_ntk.alignment import reference
 from doa_ntk.blocks.base import Block
-from doa_ntk.flowgraphs import connect_samples
-from doa_ntk.outputs.table import Table
+from doa_ntk.blocks.flowgraphs import connect_samples
+from doa_ntk.stream.alignment import reference
+from doa_ntk.util.table import Table
 from timing import run
 
 CALIBRATION, SECONDS, BURST_S = doa_ntk.example_calibration(), 5, 0.003

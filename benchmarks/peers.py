@@ -13,9 +13,9 @@ import numpy as np
 from gnuradio import gr
 
 from doa_ntk import blocks
-from doa_ntk.blas import one_thread
-from doa_ntk.outputs.table import Table
 from doa_ntk.simulation.trials import Trials
+from doa_ntk.util.blas import one_thread
+from doa_ntk.util.table import Table
 from timing import rig, samples, seconds, throughput
 
 CHANNELS, ANGLES_DEG = 6, (70, 115, 35)

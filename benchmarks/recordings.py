@@ -18,9 +18,9 @@ import numpy as np
 from scipy.io import loadmat
 
 from doa_ntk import Array, covariances
-from doa_ntk.angles import wrap
 from doa_ntk.array import SPEED_OF_LIGHT_M_S
-from doa_ntk.outputs.table import Table
+from doa_ntk.util.angles import wrap
+from doa_ntk.util.table import Table
 from timing import COMMAND
 
 HEADER = ("Swept", "Used", "Right, %", "Wrong, %", "Median sigma", "Median error", "Lookup table", "One-angle MUSIC")

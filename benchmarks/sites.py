@@ -6,11 +6,11 @@ import numpy as np
 
 import doa_ntk
 from doa_ntk import Array
-from doa_ntk.angles import wrap
-from doa_ntk.outputs.table import Table
 from doa_ntk.simulation.fullwave import PAPER_ARRAY, PAPER_FREQUENCY_HZ, FullWaveArray
 from doa_ntk.simulation.scene import receiver_gains
 from doa_ntk.simulation.trials import Trials
+from doa_ntk.util.angles import wrap
+from doa_ntk.util.table import Table
 
 SWEEPS, FRAMES = 10, 500
 HEADER = ("Swept in", "Used in", "Right, %", "Wrong, %", "Within 2 sigma, %", "RMS error", "Median sigma")

@@ -12,13 +12,13 @@ import numpy as np
 
 import doa_ntk
 from doa_ntk import blocks
-from doa_ntk.alignment import reference
-from doa_ntk.alignment.aligner import Aligner
 from doa_ntk.estimators import LIVE
-from doa_ntk.framing import Framer, Stretch
-from doa_ntk.outputs.table import Table
-from doa_ntk.selection import Selector
 from doa_ntk.simulation.trials import Trials
+from doa_ntk.stream.alignment import reference
+from doa_ntk.stream.alignment.aligner import Aligner
+from doa_ntk.stream.channels import Selector
+from doa_ntk.stream.framing import Framer, Segment
+from doa_ntk.util.table import Table
 from timing import BUFFER, rig, run, samples, seconds, throughput
 
 SIZES = (2, 5, 16)
@@ -70,12 +70,12 @@ def estimating():
 def stages():
     def framer(channels, **options):
         made = Framer(channels, 1000, **options)
-        made.begin(Stretch(0.0, RATE_HZ))
+        made.begin(Segment(0.0, RATE_HZ))
         return made
 
     def selector(channels, width_hz):
         made = Selector(1e5, width_hz)
-        made.begin(Stretch(0.0, RATE_HZ))
+        made.begin(Segment(0.0, RATE_HZ))
         return made
 
     def rate(make, channels):

@@ -19,7 +19,7 @@ from urllib.request import ProxyHandler, build_opener
 import numpy as np
 
 from doa_ntk import Array
-from doa_ntk.simulation.emulators.world import World
+from doa_ntk.emulators.world import World
 from doa_ntk.simulation.trials import Trials
 from timing import COMMAND
 

@@ -12,16 +12,17 @@ import numpy as np
 from gnuradio import gr
 
 import doa_ntk
-from doa_ntk import Array, Calibration, blocks, flowgraphs
-from doa_ntk.blocks.tags import RX_TIME, stretch_tags
-from doa_ntk.framing import Framer, Stretch
-from doa_ntk.radios import make_radio
-from doa_ntk.radios.base import Request
-from doa_ntk.simulation.emulators.heimdall_v1 import HeimdallV1
-from doa_ntk.simulation.emulators.heimdall_v2 import HeimdallV2
-from doa_ntk.simulation.emulators.iiod import Fmcomms5Emulator, PlutoEmulator
-from doa_ntk.simulation.emulators.world import Receivers, World
+from doa_ntk import Array, Calibration, blocks
+from doa_ntk.blocks import flowgraphs
+from doa_ntk.blocks.tags import RX_TIME, segment_tags
+from doa_ntk.devices.radios import make_radio
+from doa_ntk.devices.radios.base import Request
+from doa_ntk.emulators.heimdall_v1 import HeimdallV1
+from doa_ntk.emulators.heimdall_v2 import HeimdallV2
+from doa_ntk.emulators.iiod import Fmcomms5Emulator, PlutoEmulator
+from doa_ntk.emulators.world import Receivers, World
 from doa_ntk.simulation.scene import Transmitter
+from doa_ntk.stream.framing import Framer, Segment
 from support import until
 
 
@@ -99,12 +100,14 @@ class Listener:
         deadline = time.monotonic() + 40
         while time.monotonic() < deadline:
             chunk = self.radio.read()
-            if chunk.stretch:
-                self._framer.begin(chunk.stretch)
-            frames, facts, _ = self._framer.push(chunk.samples)
+            if chunk.segment:
+                self._framer.begin(chunk.segment)
+            frames, metadata, _ = self._framer.push(chunk.samples)
             yield (
-                facts["time_s"],
-                self.estimator.estimate(frames, facts["snapshots"], None, facts["frequency_hz"], facts["fault"]),
+                metadata["time_s"],
+                self.estimator.estimate(
+                    frames, metadata["snapshots"], None, metadata["frequency_hz"], metadata["fault"]
+                ),
             )
         raise AssertionError(f"it never happened; the radio says: {self.radio.health}")
 
@@ -151,7 +154,7 @@ class UnalignedSource(gr.sync_block):
             self._broken, self._starts = False, (self.world.now_s + rng.uniform(0, 0.05, 2)) * self.RATE_HZ
             for pair in self._pairs:
                 pair.step_phases(np.pi)
-            for key, value in stretch_tags(Stretch(self._starts[0] / self.RATE_HZ, self.RATE_HZ, 3.5e9)):
+            for key, value in segment_tags(Segment(self._starts[0] / self.RATE_HZ, self.RATE_HZ, 3.5e9)):
                 if key is RX_TIME or self.nitems_written(0) == 0:
                     self.add_item_tag(0, self.nitems_written(0), key, value)
         time.sleep(max((self._starts.max() + 4096) / self.RATE_HZ - self.world.now_s, 0))

@@ -12,11 +12,11 @@ import numpy as np
 
 import doa_ntk
 from doa_ntk import Array
-from doa_ntk.angles import wrap
 from doa_ntk.array import SPEED_OF_LIGHT_M_S
 from doa_ntk.simulation.fullwave import FullWaveArray
 from doa_ntk.simulation.scene import receiver_gains
 from doa_ntk.simulation.trials import Trials
+from doa_ntk.util.angles import wrap
 
 ROOT = Path(__file__).resolve().parents[1]
 METRE_WAVE_HZ = SPEED_OF_LIGHT_M_S  # so that positions read as wavelengths

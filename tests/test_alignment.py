@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from doa_ntk import blocks
-from doa_ntk.alignment import measure
-from doa_ntk.alignment.aligner import Aligner
-from doa_ntk.alignment.correction import REACH, Correction
-from doa_ntk.alignment.reference import Reference, code, looped, period
-from doa_ntk.alignment.slips import SlipMonitor
 from doa_ntk.simulation.scene import Transmitter
+from doa_ntk.stream.alignment import measure
+from doa_ntk.stream.alignment.aligner import Aligner
+from doa_ntk.stream.alignment.correction import REACH, Correction
+from doa_ntk.stream.alignment.reference import Reference, code, looped, period
+from doa_ntk.stream.slips import SlipMonitor
 from rehearsal import RIGS, Listener, UnalignedSource, calibration_of
 from support import until
 

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from doa_ntk import Array, InputError
-from doa_ntk.angles import wrap
 from doa_ntk.sweeping.sweep import plan
+from doa_ntk.util.angles import wrap
 from support import METRE_WAVE_HZ, python, succeeded
 
 

@@ -7,7 +7,8 @@ from gnuradio import blocks as stock
 from gnuradio import gr
 
 import doa_ntk
-from doa_ntk import Calibration, InputError, blocks, flowgraphs
+from doa_ntk import Calibration, InputError, blocks
+from doa_ntk.blocks import flowgraphs
 from doa_ntk.blocks.messages import read_bearings
 from doa_ntk.estimators import LIVE, OFFLINE
 from doa_ntk.simulation.fullwave import FullWaveArray
@@ -175,7 +176,8 @@ def test_bad_parameters(make, cause):
 FAILING = """
 import pmt
 from gnuradio import blocks as stock, gr
-from doa_ntk import InputError, blocks, example_calibration, flowgraphs
+from doa_ntk import InputError, blocks, example_calibration
+from doa_ntk.blocks import flowgraphs
 
 def fault(*_):
     raise InputError("a planted fault")

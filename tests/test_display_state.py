@@ -1,7 +1,7 @@
 import numpy as np
 
 from doa_ntk import Bearings, Status
-from doa_ntk.display.state import HOLD_S, LiveState
+from doa_ntk.pipeline.screen import HOLD_S, LiveState
 
 
 def batch(*frames):

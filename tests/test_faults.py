@@ -9,9 +9,9 @@ import time
 import numpy as np
 import pytest
 
-from doa_ntk.angles import wrap
-from doa_ntk.simulation.emulators import FAULTS
+from doa_ntk.emulators import FAULTS
 from doa_ntk.simulation.scene import Transmitter
+from doa_ntk.util.angles import wrap
 from rehearsal import RIGS, Listener, calibration_of
 
 NAMES = ("three plutos", "fmcomms5", "kraken", "kraken2")

@@ -16,10 +16,10 @@ from hypothesis.extra import numpy as arrays
 
 import doa_ntk
 from doa_ntk import Calibration, InputError, Station
+from doa_ntk.devices.radios import heimdall, make_radio
+from doa_ntk.devices.radios.base import Request
 from doa_ntk.estimators import LIVE
 from doa_ntk.outputs.report import write_report
-from doa_ntk.radios import heimdall, make_radio
-from doa_ntk.radios.base import Request
 from doa_ntk.sweeping.sweep_list import read_list
 from support import ROOT, Rig
 
@@ -62,9 +62,9 @@ def listen(uri, frames, replies, gain_db):
     radio.connect = lambda offset=0: Wire(replies if offset else frames)
     with pytest.raises((OSError, InputError)):  # at the latest when the bytes end
         radio.stream()
-    for samples, stretch, _ in radio._queue:
-        assert (samples.dtype, len(samples), stretch.frequency_hz) == (np.complex64, 2, 433e6)
-        assert 1e3 <= stretch.sample_rate_hz <= 1e8
+    for samples, segment, _ in radio._queue:
+        assert (samples.dtype, len(samples), segment.frequency_hz) == (np.complex64, 2, 433e6)
+        assert 1e3 <= segment.sample_rate_hz <= 1e8
 
 
 @st.composite

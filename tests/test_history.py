@@ -7,10 +7,10 @@ import pytest
 
 import doa_ntk
 from doa_ntk import Bearings, History, Station, Status
-from doa_ntk.display.state import LiveState
-from doa_ntk.outputs.compass import Origin
+from doa_ntk.geo.compass import Origin
 from doa_ntk.outputs.kraken_map import MapServer
 from doa_ntk.outputs.log import Log
+from doa_ntk.pipeline.screen import LiveState
 from support import EXAMPLE, cli, misses, rms, rows, succeeded
 
 TIMES_S = np.arange(0, 10, 0.005)

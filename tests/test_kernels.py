@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 import doa_ntk
-from doa_ntk.angles import unit_vectors
 from doa_ntk.estimators.ntk_prf import features
 from doa_ntk.estimators.training import ridge_weights
 from doa_ntk.learning.kernels import relu_ntk, smooth_ntk
 from doa_ntk.learning.networks import relu_network, smooth_network, stax
+from doa_ntk.util.angles import unit_vectors
 from support import Rig
 
 jax.config.update("jax_enable_x64", True)

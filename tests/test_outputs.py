@@ -9,7 +9,7 @@ import pytest
 
 import doa_ntk
 from doa_ntk import Calibration, InputError, Station
-from doa_ntk.outputs.compass import Origin, true_bearings
+from doa_ntk.geo.compass import Origin, true_bearings
 from doa_ntk.outputs.kraken_map import MapServer
 from support import EXAMPLE, POSITION, Rig, cli, refused, rows
 

@@ -15,11 +15,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from doa_ntk import InputError
-from doa_ntk.alignment.reference import code
-from doa_ntk.radios import heimdall, make_radio
-from doa_ntk.radios.base import Request
-from doa_ntk.simulation.emulators.iiod import PlutoEmulator
+from doa_ntk.devices.radios import heimdall, make_radio
+from doa_ntk.devices.radios.base import Request
+from doa_ntk.emulators.iiod import PlutoEmulator
 from doa_ntk.simulation.scene import Transmitter
+from doa_ntk.stream.alignment.reference import code
 from rehearsal import RIGS, Listener, calibration_of
 from support import cli, column, refused, rms, rows, succeeded, until
 
@@ -71,7 +71,7 @@ def test_drops_are_counted_and_break_the_stream(name, drops):
             return
         while radio.health.drops == before:  # one that lands among the Kraken's calibration frames loses nothing
             emulator.inject("overflow")
-            until(lambda: radio.read().stretch)
+            until(lambda: radio.read().segment)
 
 
 def test_boards_without_a_shared_clock_are_named():

@@ -7,8 +7,8 @@ import sigmf
 from scipy.io import savemat
 
 from doa_ntk import InputError
-from doa_ntk.radios.base import Request
-from doa_ntk.radios.recording import Recording
+from doa_ntk.devices.radios.base import Request
+from doa_ntk.devices.radios.recording import Recording
 from doa_ntk.simulation.fullwave import FullWaveArray
 from doa_ntk.simulation.scene import Scene, Transmitter
 from support import EXAMPLE, cli, column, rows, succeeded

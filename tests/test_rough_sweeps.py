@@ -5,8 +5,8 @@ import pytest
 
 import doa_ntk
 from doa_ntk import Array, Calibration
-from doa_ntk.angles import wrap
 from doa_ntk.outputs.report import write_report
+from doa_ntk.util.angles import wrap
 from support import METRE_WAVE_HZ, Rig, misses, rms, scored
 
 LINE, SECTOR_DEG = Array.ula(9, 0.5), np.arange(60, 121, 5.0)

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 import doa_ntk
-from doa_ntk.framing import Framer, Stretch
-from doa_ntk.selection import Selector
 from doa_ntk.simulation.fullwave import FullWaveArray
 from doa_ntk.simulation.scene import Scene, Transmitter
 from doa_ntk.simulation.trials import Trials
+from doa_ntk.stream.channels import Selector
+from doa_ntk.stream.framing import Framer, Segment
 from support import EXAMPLE, cli, column, rms, rows
 
 RATE_HZ = 1e6
@@ -16,14 +16,16 @@ RATE_HZ = 1e6
 
 def bearings(samples, selector=None, **framing):
     selector, framer, batches = selector or Selector(), Framer(6, **{"snapshots": 200} | framing), []
-    selector.begin(Stretch(0.0, RATE_HZ, 3.5e9))
+    selector.begin(Segment(0.0, RATE_HZ, 3.5e9))
     for piece in np.array_split(samples, 37, 1):
-        selected, stretch, _ = selector.push(piece)
-        if stretch:
-            framer.begin(stretch)
+        selected, segment, _ = selector.push(piece)
+        if segment:
+            framer.begin(segment)
         batches.append(framer.push(selected)[:2])
-    frames, facts = (np.concatenate(parts) for parts in zip(*batches, strict=True))
-    return facts, doa_ntk.fit(EXAMPLE).estimate(frames, facts["snapshots"], None, facts["frequency_hz"], facts["fault"])
+    frames, metadata = (np.concatenate(parts) for parts in zip(*batches, strict=True))
+    return metadata, doa_ntk.fit(EXAMPLE).estimate(
+        frames, metadata["snapshots"], None, metadata["frequency_hz"], metadata["fault"]
+    )
 
 
 @pytest.mark.parametrize("offset_hz", [0, 123_456])
@@ -32,10 +34,10 @@ def test_a_neighbour_40_db_up_and_dc_are_rejected(offset_hz):
     samples = (
         Scene(FullWaveArray(), sources, RATE_HZ).samples(2_000_000) + 0.1 * np.exp(1j * np.arange(6) ** 2)[:, None]
     )
-    facts, found = bearings(samples, Selector(offset_hz, 25e3))
+    metadata, found = bearings(samples, Selector(offset_hz, 25e3))
     assert np.mean(found.trusted & (found.count == 1)) > 0.98
     assert 0.85 < rms((found.strongest(1)[:, 0] - 60) / found.sigma_deg[:, 0]) < 1.15
-    assert set(facts["frequency_hz"]) == {3.5e9 + offset_hz}
+    assert set(metadata["frequency_hz"]) == {3.5e9 + offset_hz}
 
 
 def test_a_slip_is_seen_on_the_whole_band_when_a_narrow_channel_is_selected(caplog):
@@ -57,9 +59,9 @@ def test_each_burst_gets_one_bearing_as_good_as_its_samples(snr_db):
     samples = Scene(antennas, [Transmitter(70, snr_db, burst_s=0.002, every_s=0.0313)], RATE_HZ).samples(3_150_000)[
         :, 5000:
     ]
-    facts, found = bearings(samples, bursts=True)
-    assert facts["time_s"] == pytest.approx(np.arange(1, 101) * 0.0313 - 0.005, abs=3e-5)
-    assert facts["snapshots"] == pytest.approx(2000, abs=40)
+    metadata, found = bearings(samples, bursts=True)
+    assert metadata["time_s"] == pytest.approx(np.arange(1, 101) * 0.0313 - 0.005, abs=3e-5)
+    assert metadata["snapshots"] == pytest.approx(2000, abs=40)
     assert found.trusted.mean() > 0.98
     assert rms(found.strongest(1) - 70) < 1.25 * Trials(antennas).bound_deg(np.array([[70.0]]), snr_db, 2000).item()
 

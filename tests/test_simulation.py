@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 import doa_ntk
 from doa_ntk import InputError
-from doa_ntk.radios import make_radio
-from doa_ntk.radios.base import Request
+from doa_ntk.devices.radios import make_radio
+from doa_ntk.devices.radios.base import Request
 from doa_ntk.simulation.fullwave import FullWaveArray
 from doa_ntk.simulation.scene import NOISE_RMS, Scene, Transmitter
 from doa_ntk.simulation.trials import Trials

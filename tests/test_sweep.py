@@ -10,13 +10,13 @@ import pytest
 
 import doa_ntk
 from doa_ntk import Array, Calibration, InputError
-from doa_ntk.simulation.emulators.iiod import PlutoEmulator
+from doa_ntk.devices.rotator import Rotator
+from doa_ntk.emulators.iiod import PlutoEmulator
 from doa_ntk.simulation.fullwave import FullWaveArray
 from doa_ntk.simulation.scene import Transmitter
 from doa_ntk.simulation.trials import Trials
 from doa_ntk.sweeping.capture import Capture
 from doa_ntk.sweeping.realigning import check
-from doa_ntk.sweeping.rotator import Rotator
 from doa_ntk.sweeping.sweep import Sweep
 from doa_ntk.sweeping.verification import verified
 from rehearsal import world_of

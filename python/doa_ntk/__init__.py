@@ -13,10 +13,10 @@ if TYPE_CHECKING:
     from .dsp.covariance import covariances
     from .errors import InputError
     from .estimators import fit
-    from .history import History
-    from .resources import example_calibration, example_station
+    from .pipeline.history import History
+    from .pipeline.tracking import Tracker
     from .station import Station
-    from .tracking import Tracker
+    from .util.resources import example_calibration, example_station
 
 __version__ = "0.2.0"
 __all__ = [
@@ -38,14 +38,14 @@ _HOMES = {
     "Array": "array",
     "Bearings": "bearings",
     "Calibration": "calibration",
-    "History": "history",
+    "History": "pipeline.history",
     "InputError": "errors",
     "Station": "station",
     "Status": "bearings",
-    "Tracker": "tracking",
+    "Tracker": "pipeline.tracking",
     "covariances": "dsp.covariance",
-    "example_calibration": "resources",
-    "example_station": "resources",
+    "example_calibration": "util.resources",
+    "example_station": "util.resources",
     "fit": "estimators",
 }
 

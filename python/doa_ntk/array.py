@@ -12,8 +12,8 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .angles import unit_vectors
 from .errors import InputError, number, whole
+from .util.angles import unit_vectors
 
 SPEED_OF_LIGHT_M_S = 299_792_458.0
 MAX_CHANNELS = 32

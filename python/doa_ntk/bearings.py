@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .dsp.status import Status
+from .status import Status
 
 __all__ = ["Bearings", "Status"]
 

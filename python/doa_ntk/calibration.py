@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from .array import Array, check_frequency
 from .errors import InputError, number
-from .files import PathLike, expanded, replacing
+from .util.files import PathLike, expanded, replacing
 
 FORMAT = "gr-doa_ntk calibration"
 VERSION = 1

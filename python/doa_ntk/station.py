@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from .array import Array, check_frequency
+from .devices.radios import scheme
 from .errors import InputError, number
-from .files import PathLike, expanded
-from .radios import scheme
-from .typed import degrees, hertz, read_text
+from .util.files import PathLike, expanded
+from .util.typed import degrees, hertz, read_text
 
 
 def _text(name: str, value: Any) -> str:

@@ -7,18 +7,18 @@ import numpy as np
 from gnuradio import gr
 from numpy.typing import NDArray
 
-from ..alignment.aligner import Aligner
-from ..alignment.correction import compile_now
-from ..alignment.reference import Reference
-from ..alignment.slips import SlipMonitor
 from ..array import check_channels
-from ..dsp.status import Status
+from ..devices.radios.base import Chunk, Health
 from ..errors import InputError
-from ..framing import Stretch
-from ..radios.base import Chunk, Health
+from ..status import Status
+from ..stream.alignment.aligner import Aligner
+from ..stream.alignment.correction import compile_now
+from ..stream.alignment.reference import Reference
+from ..stream.framing import Segment
+from ..stream.slips import SlipMonitor
 from .gateway import Message
 from .samples import SampleBlock
-from .tags import StretchReader
+from .tags import SegmentReader
 
 log = logging.getLogger(__name__)
 
@@ -58,9 +58,9 @@ class Align(SampleBlock):
         super().__init__("Align", [np.complex64] * channels, channels, interleaved)
         self.set_tag_propagation_policy(gr.TPP_DONT)
         self._reference = parsed
-        self._readers = [StretchReader(port, sample_rate_hz, frequency_hz) for port in range(channels)]
+        self._readers = [SegmentReader(port, sample_rate_hz, frequency_hz) for port in range(channels)]
         self._aligner: Aligner | None = None
-        self._origin = Stretch()
+        self._origin = Segment()
         self._waiting: list[Chunk] = []
         self._slips = SlipMonitor(channels)
         self._last: tuple[int, int] | None = None  # where the last piece ended, and its fault
@@ -91,11 +91,11 @@ class Align(SampleBlock):
     def _take(self, inputs: Sequence[NDArray]) -> None:
         size, broken = min(len(stream) for stream in inputs), False
         for reader in self._readers:
-            before_hz = reader.stretch.frequency_hz
+            before_hz = reader.segment.frequency_hz
             size, began = reader.advance(self, size)
             if began and self._aligner:
                 broken = True
-                self._drops += reader is self._readers[0] and not abs(reader.stretch.frequency_hz - before_hz) > 0
+                self._drops += reader is self._readers[0] and not abs(reader.segment.frequency_hz - before_hz) > 0
         if broken:
             self.end()
         if not self._aligner:
@@ -113,10 +113,10 @@ class Align(SampleBlock):
                 fault = Status.SLIP
                 aligner.recheck()
             time_s = origin.time_s + position / origin.sample_rate_hz
-            stretch = origin._replace(
+            segment = origin._replace(
                 time_s=time_s, fault=origin.fault or fault, bandwidth=origin.bandwidth * bandwidth
             )
-            self._waiting.append(Chunk(samples, None if self._last == (position, fault) else stretch))
+            self._waiting.append(Chunk(samples, None if self._last == (position, fault) else segment))
             self._last, self._proven = (position + samples.shape[1], fault), True
         self.consume_each(size)
         state = aligner.problem or "streaming"

@@ -13,18 +13,18 @@ from numpy.typing import NDArray
 from ..array import MAX_CHANNELS
 from ..bearings import Bearings
 from ..calibration import Calibration
-from ..dsp.status import BAD_SAMPLES
 from ..errors import InputError, number, whole
 from ..estimators.base import Estimator
-from ..history import History
-from ..outputs.compass import Origin
+from ..geo.compass import Origin
+from ..pipeline.history import History
+from ..status import BAD_SAMPLES
 from ..sweeping import realigning
 from ..sweeping.capture import Capture
 from . import messages
 from .base import Block, vector
 from .capture import Capturing
 from .gateway import Message
-from .tags import FactsReader
+from .tags import MetadataReader
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +52,7 @@ class BearingBlock(Block):
         self.estimator, self.calibration, self.max_sources = estimator, calibration, max_sources
         self.channels, self._refit, self._on_bearings = estimator.channels, refit, on_bearings
         self.origin = Origin.of(estimator.model, calibration)
-        self._facts = FactsReader(number("snapshots", snapshots, 1))
+        self._metadata = MetadataReader(number("snapshots", snapshots, 1))
         self._history, self._track = History(), track
         self._pending: list[messages.Batch] = []
         self._bearings_due = self._view_due = 0.0
@@ -72,7 +72,7 @@ class BearingBlock(Block):
         """The covariances (F, M, M) in input items."""
         raise NotImplementedError
 
-    def find(self, items: NDArray, facts: NDArray) -> Bearings:
+    def find(self, items: NDArray, metadata: NDArray) -> Bearings:
         raise NotImplementedError
 
     def process(self, inputs: Sequence[NDArray], outputs: Sequence[NDArray]) -> int:
@@ -86,17 +86,19 @@ class BearingBlock(Block):
             if size == 0:
                 time.sleep(min(early_s, 0.005))
                 return 0
-        facts = self._facts.read(self, size, time.time(), one_frequency=True)
-        size = len(facts)
+        metadata = self._metadata.read(self, size, time.time(), one_frequency=True)
+        size = len(metadata)
         items = inputs[0][:size]
-        self._attend(items, facts)
-        origin, covariances = self.origin.at(facts), self.covariances(items)
-        estimator, found = self.estimator.at(facts["frequency_hz"][-1]), self.find(items, facts)
-        found, identities = self._history.review(estimator, facts["time_s"], covariances, facts["snapshots"], found)
+        self._attend(items, metadata)
+        origin, covariances = self.origin.at(metadata), self.covariances(items)
+        estimator, found = self.estimator.at(metadata["frequency_hz"][-1]), self.find(items, metadata)
+        found, identities = self._history.review(
+            estimator, metadata["time_s"], covariances, metadata["snapshots"], found
+        )
         self._warn(found)
         if outputs:
             outputs[0][:size] = found.strongest(self.max_sources, trusted=True)
-        batch = messages.Batch(facts["time_s"], found, identities if self._track else None, origin)
+        batch = messages.Batch(metadata["time_s"], found, identities if self._track else None, origin)
         if self._on_bearings:
             self._on_bearings(*batch)
         if publishing:
@@ -106,15 +108,17 @@ class BearingBlock(Block):
             if early_s <= 0:
                 self._publish()
         if time.monotonic() >= self._view_due and self.heard("view"):
-            view = messages.view(estimator, covariances[-1], found[-1], facts["snapshots"][-1])
-            self.send("view", view | {"notice": self.notice, "slip": self._facts.slip, "channel": batch.origin.channel})
+            view = messages.view(estimator, covariances[-1], found[-1], metadata["snapshots"][-1])
+            self.send(
+                "view", view | {"notice": self.notice, "slip": self._metadata.slip, "channel": batch.origin.channel}
+            )
             self._view_due = time.monotonic() + _VIEW_PERIOD_S
         self.consume_each(size)
         self.rest(size)
         return size
 
     def _publish(self) -> None:
-        self.send("bearings", messages.bearings(self._pending, self._facts.period_s))
+        self.send("bearings", messages.bearings(self._pending, self._metadata.period_s))
         self._pending, self._bearings_due = [], time.monotonic() + _BEARINGS_PERIOD_S
 
     def _warn(self, found: Bearings) -> None:
@@ -132,10 +136,10 @@ class BearingBlock(Block):
         self._capturing = Capturing(self, angle_deg), then
         self.notice = f"Capturing at {angle_deg:g}°…"
 
-    def _attend(self, items: NDArray, facts: NDArray) -> None:
+    def _attend(self, items: NDArray, metadata: NDArray) -> None:
         """Carry a realignment or a check one step on."""
         if self._capturing:
-            self._reporting(self._feed, items, facts)
+            self._reporting(self._feed, items, metadata)
         elif self._refitting and self._refitting.done():
             self._reporting(self._adopt)
 
@@ -148,10 +152,10 @@ class BearingBlock(Block):
             self.notice = str(error)[0].upper() + str(error)[1:]
             log.warning("%s: %s", self._title, error)
 
-    def _feed(self, items: NDArray, facts: NDArray) -> None:
+    def _feed(self, items: NDArray, metadata: NDArray) -> None:
         assert self._capturing
         capturing, then = self._capturing
-        if capture := capturing.feed(self.covariances(items), facts, self._facts.settings):
+        if capture := capturing.feed(self.covariances(items), metadata, self._metadata.settings):
             self._capturing = None
             self.send("radio", {"release": True})
             then(capture)

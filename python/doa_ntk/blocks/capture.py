@@ -6,7 +6,7 @@ import time
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ..framing import NO_MARK
+from ..stream.framing import NO_MARK
 from ..sweeping.capture import SNAPSHOTS, Averager, Capture
 from .base import Block
 
@@ -27,12 +27,12 @@ class Capturing:
         self._mark, self._asked_s, self._told = next(_marks), time.monotonic(), block.heard("radio")
         block.send("radio", {"known_deg": self._averager.angle_deg, "mark": self._mark})
 
-    def feed(self, covariances: NDArray, facts: NDArray, settings: str) -> Capture | None:
+    def feed(self, covariances: NDArray, metadata: NDArray, settings: str) -> Capture | None:
         """Take these frames, and return the capture once it is whole."""
         waited_s = time.monotonic() - self._asked_s
-        unmarked = (facts["mark"] == NO_MARK) | (not self._told)
-        fresh = (facts["mark"] >= self._mark) | (unmarked & (waited_s > _SETTLE_S))
-        self._averager.add(covariances[fresh], facts[fresh])
+        unmarked = (metadata["mark"] == NO_MARK) | (not self._told)
+        fresh = (metadata["mark"] >= self._mark) | (unmarked & (waited_s > _SETTLE_S))
+        self._averager.add(covariances[fresh], metadata[fresh])
         if not self._averager.frames and waited_s > _PATIENCE_S:
             raise InputError("the source did not answer: is it live, and is the radio port connected to its command?")
         return self._averager.capture(settings) if self._averager.full else None

@@ -6,10 +6,10 @@ from gnuradio import gr
 from numpy.typing import NDArray
 
 from ..dsp.covariance import compile_now
-from ..framing import Framer
+from ..stream.framing import Framer
 from .base import Block, vector
 from .samples import sample_ports
-from .tags import StretchReader, write_facts
+from .tags import SegmentReader, write_metadata
 
 
 class Covariance(Block):
@@ -47,11 +47,11 @@ class Covariance(Block):
         super().__init__("Covariance", sample_ports(channels, interleaved), [vector(channels**2)])
         self.set_tag_propagation_policy(gr.TPP_DONT)
         self.channels, self._framer, self._interleaved = channels, framer, interleaved
-        self._reader = StretchReader(0, sample_rate_hz, frequency_hz)
+        self._reader = SegmentReader(0, sample_rate_hz, frequency_hz)
         compile_now()
 
     def begin(self) -> None:
-        self._framer.begin(self._reader.stretch)
+        self._framer.begin(self._reader.segment)
 
     def forecast(self, outputs: int, inputs: int) -> list[int]:
         """Partial frames are kept here, so a frame may be longer than any buffer."""
@@ -61,9 +61,9 @@ class Covariance(Block):
         framer = self._framer
         streams, began = (inputs, False) if framer.waiting else self._reader.take(self, inputs, self._interleaved)
         if began:
-            framer.begin(self._reader.stretch)
-        _, facts, consumed = framer.push(streams, outputs[0].reshape(-1, self.channels, self.channels))
-        if len(facts):
-            write_facts(self, facts, framer.period_s, framer.stretch.settings, framer.slip)
+            framer.begin(self._reader.segment)
+        _, metadata, consumed = framer.push(streams, outputs[0].reshape(-1, self.channels, self.channels))
+        if len(metadata):
+            write_metadata(self, metadata, framer.period_s, framer.segment.settings, framer.slip)
         self.consume_each(consumed)
-        return len(facts)
+        return len(metadata)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..display.state import LiveState
+from ..pipeline.screen import LiveState
 from .base import Block
 from .gateway import Message
 from .messages import read_bearings, read_health

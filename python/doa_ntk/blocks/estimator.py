@@ -10,7 +10,7 @@ from ..bearings import Bearings
 from ..calibration import Calibration
 from ..errors import InputError
 from ..estimators import DEFAULT_METHOD, LIVE, MAX_SIGMA_DEG, OFFLINE, fit
-from ..files import PathLike
+from ..util.files import PathLike
 from .base import vector
 from .bearing_block import BearingBlock, OnBearings
 
@@ -74,7 +74,7 @@ class Estimator(BearingBlock):
     def covariances(self, items: NDArray) -> NDArray:
         return items.reshape(-1, self.channels, self.channels)
 
-    def find(self, items: NDArray, facts: NDArray) -> Bearings:
+    def find(self, items: NDArray, metadata: NDArray) -> Bearings:
         return self.estimator.estimate(
-            self.covariances(items), facts["snapshots"], self.sources, facts["frequency_hz"], facts["fault"]
+            self.covariances(items), metadata["snapshots"], self.sources, metadata["frequency_hz"], metadata["fault"]
         )

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..bearings import Bearings
+from ..devices.radios.base import Health
 from ..dsp.covariance import levels_db
 from ..estimators.base import Estimator
 from ..estimators.line import UniformLine
-from ..outputs.compass import Origin
-from ..radios.base import Health
+from ..geo.compass import Origin
 
 _TABLES = ("angles_deg", "sigma_deg", "snr_db", "clutter_db")
 _SPECTRUM_POINTS = 361

@@ -6,17 +6,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..array import Array, check_channels
+from ..devices.radios.base import Chunk
+from ..devices.recordings.writer import Writer
 from ..errors import InputError
-from ..files import PathLike
 from ..outputs import kraken_map
 from ..outputs.log import Log
-from ..radios.base import Chunk
-from ..recordings.writer import Writer
 from ..station import Station
+from ..util.files import PathLike
 from .base import Block
 from .messages import read_bearings
 from .samples import sample_ports
-from .tags import StretchReader
+from .tags import SegmentReader
 
 
 class BearingLog(Block):
@@ -69,12 +69,12 @@ class SigmfRecorder(Block):
         writer = Writer(path, drawn, overwrite=overwrite)
         super().__init__("SigMF Recorder", sample_ports(channels, interleaved))
         self.writer, self._interleaved = writer, interleaved
-        self._reader = StretchReader(0, sample_rate_hz, frequency_hz)
+        self._reader = SegmentReader(0, sample_rate_hz, frequency_hz)
 
     def process(self, inputs: Sequence[NDArray], outputs: Sequence[NDArray]) -> int:
         streams, began = self._reader.take(self, inputs, self._interleaved)
         self.writer.write(
-            Chunk(np.asarray(streams), self._reader.stretch if began or not self.writer.samples else None)
+            Chunk(np.asarray(streams), self._reader.segment if began or not self.writer.samples else None)
         )
         self.consume_each(len(streams[0]))
         return 0

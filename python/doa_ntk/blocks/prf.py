@@ -11,10 +11,10 @@ from ..calibration import Calibration
 from ..estimators import MAX_SIGMA_DEG, fit
 from ..estimators.line import UniformLine
 from ..estimators.ntk_prf import NtkPrf
-from ..files import PathLike
+from ..util.files import PathLike
 from .base import Block, vector
 from .bearing_block import BearingBlock, OnBearings
-from .tags import FactsReader
+from .tags import MetadataReader
 
 
 def roots_item(channels: int) -> np.dtype:
@@ -50,13 +50,13 @@ class PrfRoots(Block):
         line, asked = UniformLine.required(estimator.model, "PRF"), estimator.check_sources(sources or None)
         super().__init__("PRF Roots", [vector(estimator.channels**2)], [roots_item(estimator.channels)])
         self._estimator, self._line, self._asked = estimator, line, asked
-        self._facts = FactsReader(snapshots)
+        self._metadata = MetadataReader(snapshots)
         self._fill(np.eye(estimator.channels)[None], np.ones(1), np.empty(1, roots_item(estimator.channels)))  # compile
 
     def process(self, inputs: Sequence[NDArray], outputs: Sequence[NDArray]) -> int:
         size, channels = min(len(inputs[0]), len(outputs[0])), self._estimator.channels
-        facts = self._facts.read(self, size, 0.0)
-        self._fill(inputs[0][:size].reshape(size, channels, channels), facts["snapshots"], outputs[0][:size])
+        metadata = self._metadata.read(self, size, 0.0)
+        self._fill(inputs[0][:size].reshape(size, channels, channels), metadata["snapshots"], outputs[0][:size])
         self.consume_each(size)
         self.rest(size)
         return size
@@ -110,17 +110,17 @@ class NtkRegressionSink(BearingBlock):
     def covariances(self, items: NDArray) -> NDArray:
         return items["covariance"]
 
-    def find(self, items: NDArray, facts: NDArray) -> Bearings:
+    def find(self, items: NDArray, metadata: NDArray) -> Bearings:
         estimator = self.estimator
         assert isinstance(estimator, NtkPrf)
         asked, count = int(items["asked"][0]), items["count"].astype(np.int64)
         if estimator is not self._as_loaded:  # PRF Roots goes on with the old phases after a realignment
             return estimator.estimate(
-                items["covariance"], facts["snapshots"], asked or None, facts["frequency_hz"], facts["fault"]
+                items["covariance"], metadata["snapshots"], asked or None, metadata["frequency_hz"], metadata["fault"]
             )
         *fit, clutter_db, codes = items["fit"][:, :5, : estimator.width(asked)].swapaxes(0, 1).astype(float)
         fitted = Bearings(
             fit[0], fit[1], fit[2], count, items["status"].astype(np.uint8), clutter_db, codes.astype(np.uint8)
         )
         located = estimator.counted_angles_deg(items["roots"], count)
-        return estimator.judge(fitted, located, facts["frequency_hz"], facts["fault"])
+        return estimator.judge(fitted, located, metadata["frequency_hz"], metadata["fault"])

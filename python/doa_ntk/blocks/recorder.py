@@ -10,19 +10,19 @@ from numpy.typing import NDArray
 
 from ..array import Array
 from ..calibration import CLOCKWISE, COUNTER_CLOCKWISE, Calibration
+from ..devices.radios.base import Health
+from ..devices.rotator import Rotator
+from ..devices.transmitter import ToneTransmitter
 from ..dsp.covariance import MAX_SNAPSHOTS, MIN_SNAPSHOTS, levels_db
 from ..errors import InputError, whole
-from ..files import PathLike
-from ..radios.base import Health
 from ..sweeping.capture import SNAPSHOTS, Capture
-from ..sweeping.rotator import Rotator
 from ..sweeping.sweep import Progress, Sweep, describe
-from ..sweeping.transmitter import ToneTransmitter
+from ..util.files import PathLike
 from .base import WORK_DONE, Block, vector
 from .capture import Capturing
 from .gateway import Message
 from .messages import read_health
-from .tags import FactsReader
+from .tags import MetadataReader
 
 _RETAKES = 4  # of one point, when nobody is there to decide
 
@@ -79,7 +79,7 @@ class CalibrationRecorder(Block):
         self.sweep, self.channels, (self._rotator, self._transmitter) = sweep, sweep.array.channels, devices
         self._snapshots = whole("snapshots", snapshots, MIN_SNAPSHOTS, MAX_SNAPSHOTS)
         self.automatic, self._on_progress = automatic or bool(rotator), on_progress
-        self._facts = FactsReader(1000)
+        self._metadata = MetadataReader(1000)
         self._heading_for_deg: float | None = None
         self._capturing: Capturing | None = None
         self._refusals, self._windowed = 0, False
@@ -131,15 +131,15 @@ class CalibrationRecorder(Block):
 
     def process(self, inputs: Sequence[NDArray], outputs: Sequence[NDArray]) -> int:
         frames = inputs[0].reshape(-1, self.channels, self.channels)
-        facts = self._facts.read(self, len(frames), time.time())
+        metadata = self._metadata.read(self, len(frames), time.time())
         self.levels_db = levels_db(frames[-1])
-        if np.isfinite(frequency_hz := float(facts["frequency_hz"][-1])):
+        if np.isfinite(frequency_hz := float(metadata["frequency_hz"][-1])):
             before_hz = self.sweep.frequency_hz
             self.sweep.tune(frequency_hz)
             if self.sweep.frequency_hz != before_hz:
                 self.progress = self.sweep.progress("")._replace(busy=self.progress.busy)
         if self._capturing:
-            if capture := self._capturing.feed(frames, facts, self._facts.settings):
+            if capture := self._capturing.feed(frames, metadata, self._metadata.settings):
                 self._capturing = None
                 self._keep(capture)
         elif self._heading_for_deg is not None:

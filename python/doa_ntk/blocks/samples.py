@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..radios.base import Chunk, Health
+from ..devices.radios.base import Chunk, Health
 from .base import BUFFER_SAMPLES, Block, vector
-from .tags import stretch_tags
+from .tags import segment_tags
 
 _STATUS_PERIOD_S = 0.03
 
@@ -34,7 +34,7 @@ class SampleBlock(Block):
 
     def hold(self, chunk: Chunk) -> None:
         self._held = chunk.samples
-        for key, value in stretch_tags(chunk.stretch) if chunk.stretch else ():
+        for key, value in segment_tags(chunk.segment) if chunk.segment else ():
             for port in range(1 if self._interleaved else self.channels):
                 self.add_item_tag(port, self.nitems_written(0), key, value)
 

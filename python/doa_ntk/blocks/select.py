@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from ..array import MAX_CHANNELS, check_channels
 from ..errors import InputError, number, whole
-from ..selection import Selector, band_spectrum, compile_now, strongest_tone
+from ..stream.channels import Selector, band_spectrum, compile_now, strongest_tone
 from .gateway import Message
 from .samples import SampleBlock, sample_ports
-from .tags import StretchReader
+from .tags import SegmentReader
 
 log = logging.getLogger(__name__)
 
@@ -58,17 +58,17 @@ class ChannelSelect(SampleBlock):
         self._selector, self._begun = selector, False
         self._number = whole("the channel's number", channel, 0, MAX_CHANNELS - 1)
         self._follow = selector.offset_hz, number("follow_hz", follow_hz, 0)
-        self._reader, self._spectrum_due = StretchReader(0, sample_rate_hz, frequency_hz), 0.0
+        self._reader, self._spectrum_due = SegmentReader(0, sample_rate_hz, frequency_hz), 0.0
         self.listen("command", self._command)
         self.offer("band")
         compile_now()
 
     def _command(self, command: Message) -> None:
         if "select_hz" in command and command.get("number", self._number) == self._number:
-            rate_hz = self._reader.stretch.sample_rate_hz
+            rate_hz = self._reader.segment.sample_rate_hz
             try:
                 selector = Selector(command["select_hz"], self._selector.width_hz or _CLICKED_SHARE * rate_hz)
-                selector.begin(self._reader.stretch)
+                selector.begin(self._reader.segment)
                 self._selector, self._begun = selector, False
             except InputError as error:
                 log.error("Channel Select: %s", error)
@@ -95,7 +95,7 @@ class ChannelSelect(SampleBlock):
         if (spectrum_db := band_spectrum(streams)) is None:
             return
         self._spectrum_due = time.monotonic() + _SPECTRUM_PERIOD_S
-        rate_hz, frequency_hz = self._reader.stretch.sample_rate_hz, self._reader.stretch.frequency_hz
+        rate_hz, frequency_hz = self._reader.segment.sample_rate_hz, self._reader.segment.frequency_hz
         tone_hz = strongest_tone(spectrum_db, rate_hz, *self._follow) if following else None
         if tone_hz is not None and abs(tone_hz - selector.offset_hz) > selector.width_hz / 5:
             self._command({"select_hz": tone_hz})

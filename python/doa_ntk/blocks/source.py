@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from numpy.typing import NDArray
 
 from ..array import Array
+from ..devices.radios import make_radio
+from ..devices.radios.base import Request
 from ..errors import InputError, number, whole
-from ..radios import make_radio
-from ..radios.base import Request
 from .base import WORK_DONE
 from .gateway import Message
 from .samples import SampleBlock
@@ -91,8 +91,8 @@ class CoherentSource(SampleBlock):
             chunk = self.radio.read()
             if chunk is None:
                 return WORK_DONE
-            if chunk.stretch:
-                chunk = chunk._replace(stretch=chunk.stretch._replace(mark=self._mark))
+            if chunk.segment:
+                chunk = chunk._replace(segment=chunk.segment._replace(mark=self._mark))
                 if self.radio.live:
                     self._deadline_s = min(self._deadline_s, time.monotonic() + self._seconds)
             self.hold(chunk)

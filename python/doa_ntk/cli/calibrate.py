@@ -53,8 +53,8 @@ def add_sweep(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from ..array import Array
-    from ..files import check_writable
     from ..sweeping.sweep import describe
+    from ..util.files import check_writable
 
     options.use_station(args, "array")
     array = Array.parse(args.array)
@@ -87,8 +87,8 @@ def sweep_radio(args: Namespace, array: Array, **settings: Any) -> bool:
     """`sweep`, as the options of `add_sweep` ask."""
     from ..blocks import ChannelSelect, CoherentSource
     from ..calibration import COUNTER_CLOCKWISE
-    from ..radios import scheme
-    from ..sweeping import transmitter
+    from ..devices import transmitter
+    from ..devices.radios import scheme
 
     options.require(args, "radio", "frequency")
     windowed, simulated = not args.headless and has_screen(), scheme(args.radio) == "sim"
@@ -117,8 +117,7 @@ def sweep_radio(args: Namespace, array: Array, **settings: Any) -> bool:
 
 def sweep(source: CoherentSource, windowed: bool, select: ChannelSelect | None = None, **settings: Any) -> bool:
     """Run the calibration flowgraph with these settings for its recorder. Returns whether every angle was taken."""
-    from .. import flowgraphs
-    from ..blocks import CalibrationRecorder
+    from ..blocks import CalibrationRecorder, flowgraphs
 
     answers: queue.SimpleQueue[Progress] = queue.SimpleQueue()
     recorder = CalibrationRecorder(**settings, on_progress=answers.put)

@@ -15,7 +15,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from ..errors import InputError
-from ..resources import SHARE
+from ..util.resources import SHARE
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -23,8 +23,8 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from ..calibration import Calibration
-    from ..comparison import Comparison, Score, ranked
-    from ..outputs.table import Table
+    from ..sweeping.comparison import Comparison, Score, ranked
+    from ..util.table import Table
 
     comparison = Comparison(Calibration.load(args.calibration), args.frequency)
     methods, scores, skipped = list(dict.fromkeys(args.method or METHODS)), [], []

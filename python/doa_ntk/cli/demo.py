@@ -21,7 +21,7 @@ from .calibrate import sweep
 from .running import has_screen, run_flowgraph
 
 if TYPE_CHECKING:
-    from ..radios.simulator import Simulator
+    from ..devices.radios.simulator import Simulator
 
 _BASELINE = "uncalibrated root-MUSIC"
 _RADIO = "sim:?clutter=-20"  # a good outdoor site
@@ -35,7 +35,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from .. import blocks, flowgraphs
+    from .. import blocks
+    from ..blocks import flowgraphs
     from ..simulation.fullwave import PAPER_ARRAY, PAPER_FREQUENCY_HZ
 
     windowed = not args.headless and has_screen()

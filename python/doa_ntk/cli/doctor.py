@@ -19,7 +19,7 @@ from pathlib import Path
 
 from .. import __version__
 from ..errors import InputError, number
-from ..resources import SHARE
+from ..util.resources import SHARE
 from . import options
 from .companion import find_tool
 from .running import has_screen
@@ -49,9 +49,9 @@ def run(args: Namespace) -> int:
 
 
 def _rig(args: Namespace) -> Iterator[tuple[str, bool, str]]:
-    from ..radios import make_radio
-    from ..radios.base import Request
-    from ..rig_check import check_rig
+    from ..devices.radios import make_radio
+    from ..devices.radios.base import Request
+    from ..devices.rig_check import check_rig
 
     seconds = number("--seconds", args.seconds, 0.1, 3600)
     radio = make_radio(args.radio, Request(args.channels, None, args.frequency, args.sample_rate, False, args.gain))

@@ -25,9 +25,9 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from ..calibration import Calibration
-    from ..files import check_writable
     from ..learning.frequencies import near
     from ..sweeping.sweep import describe, plan
+    from ..util.files import check_writable
 
     check_writable(args.output, args.overwrite)
     calibration = Calibration.load(args.calibration)

@@ -25,13 +25,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
+from ..emulators import EMULATORS
 from ..errors import InputError, number, whole
-from ..simulation.emulators import EMULATORS
 from . import options
 
 if TYPE_CHECKING:
-    from ..simulation.emulators.server import Emulator
-    from ..simulation.emulators.world import World
+    from ..emulators.server import Emulator
+    from ..emulators.world import World
 
 _RIGS = {"pluto": ("ula:6:0.0257", 3.5e9), "fmcomms5": ("ula:4:0.0257", 3.5e9)}
 _KRAKEN_RIG = ("uca:5:0.24", 433.92e6)
@@ -72,7 +72,7 @@ def run(args: Namespace) -> int:
 
 def _start(args: Namespace) -> Emulator:
     from ..array import Array
-    from ..simulation.emulators.world import World
+    from ..emulators.world import World
     from ..simulation.scene import parse_transmitters
 
     spec, frequency_hz = _RIGS.get(args.radio, _KRAKEN_RIG)
@@ -90,7 +90,7 @@ def _start(args: Namespace) -> Emulator:
     )
     world.antennas(frequency_hz)
     if args.rotator:
-        from ..sweeping.rotator import Rotator
+        from ..devices.rotator import Rotator
 
         rotator = Rotator(args.rotator)
         world.carry(lambda: rotator.angle_deg)
@@ -103,7 +103,7 @@ def _start(args: Namespace) -> Emulator:
         own |= {"frequency_hz": frequency_hz, "lo_hz": number("--lo", args.lo, 0)}
         own |= {"wideband": args.wideband} if args.radio == "kraken2" else {}
     module, name = EMULATORS[args.radio]
-    emulator = getattr(import_module(f"..simulation.emulators.{module}", __package__), name)(world, **own)
+    emulator = getattr(import_module(f"..emulators.{module}", __package__), name)(world, **own)
     if args.radio in _RIGS:
         emulator.boards[-1].chips[-1].clock_ppm = number("--clock-ppm", args.clock_ppm, -100, 100)
     options.say(f"Serving --array {args.array or spec} --frequency {frequency_hz:g} as:")
@@ -113,7 +113,7 @@ def _start(args: Namespace) -> Emulator:
 
 def _connect_reference(world: World, args: Namespace) -> str:
     """Wire up an external reference. Returns the query that tells a client of it."""
-    from ..alignment.reference import Reference
+    from ..stream.alignment.reference import Reference
 
     switch = f"sh -c 'echo $1 > \"$0\"' {shlex.quote(str(args.switch_file.resolve()))}" if args.switch_file else ""
     given = {"reference": args.reference, "switch": switch, "band": args.band}

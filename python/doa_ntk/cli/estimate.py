@@ -21,8 +21,8 @@ from ..estimators import METHODS
 from . import options
 
 if TYPE_CHECKING:
+    from ..devices.radios.recording import Recording
     from ..estimators.base import Estimator
-    from ..radios.recording import Recording
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -35,11 +35,11 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     from ..array import Array
     from ..calibration import Calibration
+    from ..devices.radios.base import Request
+    from ..devices.radios.recording import Recording
+    from ..devices.recordings.readers import is_one_channel
     from ..estimators import fit
-    from ..outputs.compass import Origin
-    from ..radios.base import Request
-    from ..radios.recording import Recording
-    from ..recordings.readers import is_one_channel
+    from ..geo.compass import Origin
 
     station, own = options.use_station(args), options.check_estimation(args)
     calibration = Calibration.load(args.calibration) if args.calibration else None
@@ -61,9 +61,9 @@ def run(args: Namespace) -> int:
     for recording in recordings:
         for log in logs:
             log.begin(recording.name)
-        for facts, found, identities in _bearings(recording, estimator, args):
+        for metadata, found, identities in _bearings(recording, estimator, args):
             for log in logs:
-                log.write(facts["time_s"], found, identities, origin.at(facts))
+                log.write(metadata["time_s"], found, identities, origin.at(metadata))
         try:
             if not (logs[0].frames.any() or args.bursts):
                 raise InputError(
@@ -83,9 +83,9 @@ def _bearings(recording: Recording, estimator: Estimator, args: Namespace) -> It
 
     import numpy as np
 
-    from ..framing import Framed, Framer
-    from ..history import History
-    from ..selection import Selector
+    from ..pipeline.history import History
+    from ..stream.channels import Selector
+    from ..stream.framing import Framed, Framer
 
     selected = options.channels(args, recording.frequency_hz or args.frequency) or [(0, 0)]
     selectors, histories = [Selector(*channel) for channel in selected], [History() for _ in selected]
@@ -95,11 +95,11 @@ def _bearings(recording: Recording, estimator: Estimator, args: Namespace) -> It
         if chunk := recording.read():
             band = np.ascontiguousarray(chunk.samples) if args.channel else chunk.samples
             for number, (selector, framer) in enumerate(zip(selectors, framers, strict=True)):
-                if chunk.stretch:
-                    selector.begin(chunk.stretch._replace(channel=number))
-                samples, stretch, _ = selector.push(band)
-                if stretch:
-                    framer.begin(stretch)
+                if chunk.segment:
+                    selector.begin(chunk.segment._replace(channel=number))
+                samples, segment, _ = selector.push(band)
+                if segment:
+                    framer.begin(segment)
                 yield framer.push(samples)
             bar.update(band.shape[1])
 
@@ -107,10 +107,10 @@ def _bearings(recording: Recording, estimator: Estimator, args: Namespace) -> It
         coming = pool.submit(list, frames())
         while batches := coming.result():
             coming = pool.submit(list, frames())
-            for (covariances, facts, _), history in zip(batches, histories, strict=True):
+            for (covariances, metadata, _), history in zip(batches, histories, strict=True):
                 found = estimator.estimate(
-                    covariances, facts["snapshots"], args.sources, facts["frequency_hz"], facts["fault"]
+                    covariances, metadata["snapshots"], args.sources, metadata["frequency_hz"], metadata["fault"]
                 )
-                tuned = estimator.at(facts["frequency_hz"][-1]) if len(facts) else estimator
-                found, identities = history.review(tuned, facts["time_s"], covariances, facts["snapshots"], found)
-                yield facts, found, identities if args.track else None
+                tuned = estimator.at(metadata["frequency_hz"][-1]) if len(metadata) else estimator
+                found, identities = history.review(tuned, metadata["time_s"], covariances, metadata["snapshots"], found)
+                yield metadata, found, identities if args.track else None

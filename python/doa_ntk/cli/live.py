@@ -28,10 +28,11 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from .. import blocks, flowgraphs
+    from .. import blocks
+    from ..blocks import flowgraphs
     from ..calibration import Calibration
+    from ..devices.radios import scheme
     from ..outputs.kraken_map import MapServer
-    from ..radios import scheme
 
     station = options.use_station(args, "radio")
     own, windowed = options.check_estimation(args), not args.headless and has_screen()

@@ -63,7 +63,7 @@ def add_channel(parser: ArgumentParser, several: bool = True) -> None:
 
 def channels(args: Namespace, centre_hz: float | None) -> list[tuple[float, float]]:
     """Each --channel's offset and width. One with a sign is an offset from the centre already."""
-    from ..typed import hertz
+    from ..util.typed import hertz
 
     selected = []
     for text in args.channel:
@@ -149,7 +149,7 @@ def check_estimation(args: Namespace) -> dict[str, Any]:
 
 def logs(args: Namespace, station: Any, origin: Any, stream: Any, **options: Any) -> list[Any]:
     """A log on ``stream``, if there is one, and the --log file. They give true bearings if the station can."""
-    from ..outputs.compass import check_orientation
+    from ..geo.compass import check_orientation
     from ..outputs.log import Log
 
     if station.heading_deg is not None:

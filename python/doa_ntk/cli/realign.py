@@ -19,7 +19,7 @@ from ..errors import InputError
 from . import options
 
 if TYPE_CHECKING:
-    from ..radios.base import Radio
+    from ..devices.radios.base import Radio
     from ..sweeping.capture import Capture
 
 
@@ -34,11 +34,11 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from ..calibration import Calibration
+    from ..devices.radios import make_radio, scheme
+    from ..devices.radios.base import Request
     from ..estimators import fit
-    from ..files import check_writable
-    from ..radios import make_radio, scheme
-    from ..radios.base import Request
     from ..sweeping import realigning
+    from ..util.files import check_writable
 
     options.use_station(args, "radio", "calibration")
     check_writable(args.output, args.overwrite)
@@ -68,7 +68,7 @@ def run(args: Namespace) -> int:
 
 
 def _capture(radio: Radio, angle_deg: float) -> Capture:
-    from ..radios.recording import Recording
+    from ..devices.radios.recording import Recording
     from ..sweeping.capture import capture_from
 
     if radio.live and not options.wait_for_enter(angle_deg):

@@ -24,7 +24,8 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     from gnuradio import gr
 
-    from .. import blocks, flowgraphs
+    from .. import blocks
+    from ..blocks import flowgraphs
 
     options.use_station(args, "radio")
     source = blocks.CoherentSource(

@@ -22,16 +22,16 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from ..alignment import reference
     from ..array import check_frequency
-    from ..framing import Stretch
-    from ..radios.base import Chunk
-    from ..recordings.writer import Writer
+    from ..devices.radios.base import Chunk
+    from ..devices.recordings.writer import Writer
+    from ..stream.alignment import reference
+    from ..stream.framing import Segment
 
     rate_hz = number("--sample-rate", args.sample_rate, 1e4, reference.MAX_RATE_HZ)
     code = _RMS * reference.code(reference.period(rate_hz))
     writer = Writer(args.output, description="reference code", overwrite=args.overwrite)
-    writer.write(Chunk(code[None], Stretch(0.0, rate_hz, check_frequency(args.frequency))))
+    writer.write(Chunk(code[None], Segment(0.0, rate_hz, check_frequency(args.frequency))))
     writer.close()
     options.say(f"Wrote {len(code)} samples to {writer.path}.")
     return 0

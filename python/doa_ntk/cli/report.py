@@ -16,8 +16,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from ..files import check_writable
     from ..outputs.report import write_report
+    from ..util.files import check_writable
 
     output = args.output or Path(args.calibration).with_suffix(".html")
     check_writable(output, args.overwrite)

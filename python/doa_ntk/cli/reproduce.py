@@ -28,9 +28,9 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from ..files import check_writable, expanded
     from ..reproduction.ntk_paper import NtkPaper
     from ..reproduction.svm_paper import SvmPaper
+    from ..util.files import check_writable, expanded
 
     seed, folder = whole("--seed", args.seed, 0), expanded(args.output)
     names = list(dict.fromkeys(args.only or _NTK_PAPER + _SVM_PAPER))

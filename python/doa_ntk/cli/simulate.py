@@ -33,9 +33,9 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from ..array import Array
-    from ..radios.base import Request
-    from ..radios.simulator import Simulator
-    from ..recordings.writer import Writer
+    from ..devices.radios.base import Request
+    from ..devices.radios.simulator import Simulator
+    from ..devices.recordings.writer import Writer
 
     pairs = [("source", text) for text in args.source]
     pairs += [(name, getattr(args, name)) for name in _BUILD if getattr(args, name) is not None]

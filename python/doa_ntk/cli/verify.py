@@ -24,9 +24,9 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from ..calibration import Calibration
-    from ..files import check_writable
     from ..learning.model import ArrayModel
     from ..sweeping.verification import verified
+    from ..util.files import check_writable
 
     options.use_station(args, "calibration")
     if args.output:

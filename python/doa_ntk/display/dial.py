@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PyQt5 import QtCore, QtGui, QtWidgets
 
-from ..angles import wrap
+from ..util.angles import wrap
 from . import theme
 
 _DASH, _NO_PEN, _CENTRED = QtCore.Qt.DashLine, QtCore.Qt.NoPen, QtCore.Qt.AlignCenter

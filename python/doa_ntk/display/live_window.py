@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from PyQt5 import QtCore, QtWidgets
 
-from ..angles import wrap
 from ..bearings import Status
+from ..pipeline.screen import LiveState, Needle, Shown
+from ..util.angles import wrap
 from . import theme
 from .dial import Dial, Face, Mark, Pointer, pairs
 from .plots import Band, History, Levels, Roots, Spectrum
 from .readouts import Card, Readouts
-from .state import LiveState, Needle, Shown
 
 _PERIOD_MS = 50
 _SLOW = 4  # ticks between updates of the numbers and small plots, which nobody can read any faster

@@ -6,11 +6,11 @@ from pathlib import Path
 from numpy.typing import NDArray
 from PyQt5 import QtCore, QtGui, QtWidgets
 
+from ..devices.radios.base import Health
 from ..errors import InputError
-from ..files import expanded
 from ..outputs.report import write_report
-from ..radios.base import Health
 from ..sweeping.sweep import Progress, Sweep
+from ..util.files import expanded
 from . import theme
 from .dial import Dial, Face, Mark, Pointer, pairs
 from .plots import HeldOut, Levels

@@ -4,8 +4,8 @@ from typing import Any
 
 from PyQt5 import QtCore, QtGui, QtWidgets
 
+from ..devices.radios.base import Health
 from ..errors import InputError
-from ..radios.base import Health
 
 BACKGROUND, PANEL, GRID = "#10141a", "#181e27", "#2c3542"
 TEXT, DIM = "#e8edf4", "#8d99aa"

@@ -2,8 +2,8 @@
 
 from numpy.typing import NDArray
 
+from ..status import Status
 from .compiled import power, step
-from .status import Status
 from .subspace import eigenvector_variance, noise_power
 
 

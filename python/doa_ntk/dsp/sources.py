@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..status import Status
 from .ambiguity import try_other_lobes
 from .borrowing import borrow
 from .compiled import kernel, power, step
 from .diagnose import diagnose
 from .echoes import direct_path_limit
 from .order import ECHO_SHARE, choose_order, fit_sources, hidden_power, hides_more
-from .status import Status
 from .subspace import Subspaces, noise_power
 from .table import Table, nearest
 from .weighting import is_cluttered, residual_share

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..status import Status
 from .chance import gamma_limit
 from .compiled import kernel, power, scaled, step
 from .matrices import eigh
 from .noise import Colours, NoiseFit, above_coloured_noise
-from .status import Status
 from .workspace import Frame
 
 PRECISION = 3e-7  # eigenvalues this far below the total are rounding in a single-precision covariance

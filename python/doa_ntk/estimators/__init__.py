@@ -12,8 +12,8 @@ from ..errors import InputError
 if TYPE_CHECKING:
     from ..array import Array
     from ..calibration import Calibration
-    from ..files import PathLike
     from ..learning.prior import KernelFn
+    from ..util.files import PathLike
     from .base import Estimator
 
 DEFAULT_METHOD = "ntk-ml"
@@ -43,7 +43,8 @@ def method_class(method: str) -> type[Estimator]:
     """The class of a method. It is made from an `ArrayModel` and the method's options."""
     if method not in METHODS:
         raise InputError(f"there is no method {method!r}: choose from {', '.join(METHODS)}")
-    return getattr(import_module(f".{method.replace('-', '_')}", __name__), METHODS[method])
+    module = ".offline" * (method in OFFLINE) + "." + method.replace("-", "_")
+    return getattr(import_module(module, __name__), METHODS[method])
 
 
 def fit(

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..angles import unit_vectors
 from ..dsp.roots import polynomial_roots
 from ..dsp.subspace import Subspaces
 from ..errors import InputError
 from ..learning.model import ArrayModel
+from ..util.angles import unit_vectors
 
 
 class UniformLine(NamedTuple):

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..angles import unit_vectors
 from ..dsp.subspace import Subspaces
 from ..errors import InputError
 from ..learning.model import ArrayModel
+from ..util.angles import unit_vectors
 
 MAX_POINTS = 400  # the cost of a regression is cubic, and its error stops falling well before this
 _RIDGES = np.logspace(-9, 0, 28)

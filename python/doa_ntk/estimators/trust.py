@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..angles import wrap
 from ..bearings import Bearings, Status
 from ..dsp.sources import ANGLE, CLUTTER, SNR, STATUS, VARIANCE, Sources
-from ..dsp.status import BAD_SAMPLES
 from ..learning.model import ArrayModel
+from ..status import BAD_SAMPLES
+from ..util.angles import wrap
 
 # A method may be this far from the maximum-likelihood fit: in degrees, or in the fit's sigmas.
 _MAX_DISAGREEMENT_DEG, _MAX_DISAGREEMENT_SIGMAS = 2.0, 3.0

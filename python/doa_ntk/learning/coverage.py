@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..angles import wrap
+from ..util.angles import wrap
 
 _MARGIN_DEG = 2.0  # noise must not push a source at the last swept angle out of the sector
 _WIDEST_STEP_DEG = (46.0, 91.0)  # in a fine sweep and in a coarse one: a wider gap was left out, not stepped over

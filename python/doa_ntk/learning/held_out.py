@@ -6,8 +6,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from ..angles import wrap
 from ..array import line_axis_deg
+from ..util.angles import wrap
 from .coverage import Coverage
 from .layout import Layout
 from .regression import Points

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..angles import unit_vectors
 from ..array import ideal_response, line_axis_deg
+from ..util.angles import unit_vectors
 
 _MAX_POINTS = 48
 _CLEARLY_BETTER = 0.7  # a stranger arrangement must leave no more than this share of the misfit

@@ -9,14 +9,14 @@ from functools import cached_property, partial
 import numpy as np
 from numpy.typing import NDArray
 
-from ..angles import wrap
 from ..array import Array, check_frequency, line_axis_deg
-from ..blas import one_thread
 from ..calibration import Calibration
-from ..dsp.status import Status
 from ..dsp.subspace import principal_variance
 from ..dsp.table import Table, responses
 from ..errors import InputError
+from ..status import Status
+from ..util.angles import wrap
+from ..util.blas import one_thread
 from . import frequencies
 from .coverage import Coverage
 from .held_out import Errors

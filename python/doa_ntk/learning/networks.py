@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 
-from ..extras import extra
+from ..util.extras import extra
 from .kernels import rbf_gamma
 
 if not find_spec("tensorflow"):

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..angles import wrap
 from ..dsp.chance import gamma_limit
 from ..dsp.compiled import interpreted
+from ..util.angles import wrap
 from .held_out import Errors
 from .layout import Layout
 from .regression import Points

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..angles import unit_vectors
 from ..array import ideal_response
 from ..errors import InputError
+from ..util.angles import unit_vectors
 from .kernels import smooth_ntk
 
 KernelFn = Callable[..., Any]  # as neural-tangents: kernel_fn(x1, x2, "ntk")

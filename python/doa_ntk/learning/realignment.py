@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..calibration import Calibration
-from ..dsp.status import Status
 from ..dsp.subspace import principal_variance
 from ..errors import InputError, number
+from ..status import Status
 from .frequencies import swept_frequencies
 from .model import ArrayModel
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from ..angles import wrap
 from ..array import line_axis_deg
+from ..util.angles import wrap
 from .fallbacks import ChannelGains, PhaseTable
 from .held_out import Errors, Fit, held_out
 from .layout import Layout, crosses, learn_layout

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ..angles import wrap
 from ..array import ideal_response
 from ..dsp.table import Table
+from ..util.angles import wrap
 from .coverage import Coverage
 from .direct_path import direct_path_limit
 from .held_out import Errors

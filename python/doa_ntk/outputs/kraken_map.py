@@ -9,12 +9,12 @@ from xml.etree import ElementTree
 import numpy as np
 from numpy.typing import NDArray
 
-from ..angles import wrap
 from ..bearings import Bearings
+from ..devices.radios.base import host_and_port
 from ..errors import InputError
-from ..radios.base import host_and_port
+from ..geo.compass import Origin, clockwise, true_bearings
 from ..station import Station
-from .compass import Origin, clockwise, true_bearings
+from ..util.angles import wrap
 
 DEFAULT_ADDRESS = "127.0.0.1:8081"
 _HOLD_S = 2.0  # clients poll each second

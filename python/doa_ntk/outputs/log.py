@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from ..bearings import Bearings, Status
 from ..errors import InputError
-from ..files import PathLike, check_writable, expanded
+from ..geo.compass import Origin, true_bearings
 from ..station import Station
-from .compass import Origin, true_bearings
+from ..util.files import PathLike, check_writable, expanded
 
 _COLUMNS = ("time_s", "angle_deg", "sigma_deg", "snr_db", "trusted", "status", "frequency_hz", "calibration")
 

@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ..angles import wrap
 from ..array import SPEED_OF_LIGHT_M_S, Array
 from ..calibration import Calibration
 from ..estimators import fit
-from ..files import PathLike, replacing
 from ..learning.frequencies import swept_frequencies
 from ..learning.model import ArrayModel
+from ..util.angles import wrap
+from ..util.files import PathLike, replacing
 from .svg import chart
 
 _GOOD_DEG, _FAIR_DEG = 0.5, 2.0

@@ -11,9 +11,9 @@ from ..array import SPEED_OF_LIGHT_M_S, Array
 from ..estimators import fit, method_class
 from ..estimators.base import Estimator
 from ..estimators.line import UniformLine
-from ..outputs.table import Table
 from ..simulation.fullwave import PAPER_FREQUENCY_HZ, FullWaveArray
 from ..simulation.trials import Trials
+from ..util.table import Table
 from .results import BOUND, Result, curves
 
 _UNCALIBRATED = ("root-music", "esprit", "aux-array")

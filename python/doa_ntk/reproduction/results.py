@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..extras import extra
-from ..files import replacing
-from ..outputs.table import Table
+from ..util.extras import extra
+from ..util.files import replacing
+from ..util.table import Table
 
 with extra("baselines", "reproduce needs Matplotlib"):
     from matplotlib.figure import Figure

@@ -9,10 +9,10 @@ from ..array import SPEED_OF_LIGHT_M_S, Array
 from ..calibration import Calibration
 from ..estimators.ls_svm import NOISE, LsSvm
 from ..learning.model import ArrayModel
-from ..outputs.table import Table
 from ..simulation.cdma import SYMBOLS, CdmaChannel
 from ..simulation.fullwave import FullWaveArray
 from ..simulation.trials import Trials
+from ..util.table import Table
 from .results import Result, curves
 
 _FREQUENCY_HZ = 1.9e9

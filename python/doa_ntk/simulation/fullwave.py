@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PyNEC import nec_context
 
-from ..angles import unit_vectors
 from ..array import SPEED_OF_LIGHT_M_S, Array
 from ..errors import InputError, number, whole
+from ..util.angles import unit_vectors
 
 PAPER_FREQUENCY_HZ = 3.5e9
 PAPER_ARRAY = Array.ula(6, 0.3 * SPEED_OF_LIGHT_M_S / PAPER_FREQUENCY_HZ)

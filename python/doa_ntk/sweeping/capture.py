@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from ..array import Array
 from ..calibration import Calibration
-from ..dsp.status import Status
+from ..devices.radios.base import Radio
 from ..dsp.subspace import decompose, principal_variance
 from ..errors import InputError, number
-from ..framing import Framer
-from ..radios.base import Radio
+from ..status import Status
+from ..stream.framing import Framer
 
 SNAPSHOTS = 20_000
 _FRAME = 1000
@@ -82,28 +82,28 @@ class Averager:
     def full(self) -> bool:
         return self._snapshots >= self._wanted
 
-    def add(self, covariances: NDArray, facts: NDArray) -> None:
-        """Take as many of these frames as are needed. ``facts`` are as in `framing`."""
-        if not len(facts):
+    def add(self, covariances: NDArray, metadata: NDArray) -> None:
+        """Take as many of these frames as are needed. ``metadata`` are as in `framing`."""
+        if not len(metadata):
             return
         if not self.frames:
-            self._snapshots = facts["snapshots"][0] - facts["fresh"][0]
-        before = self._snapshots + np.cumsum(facts["fresh"]) - facts["fresh"]
+            self._snapshots = metadata["snapshots"][0] - metadata["fresh"][0]
+        before = self._snapshots + np.cumsum(metadata["fresh"]) - metadata["fresh"]
         taken = max(int(np.sum(before < self._wanted)), 1)
         for half in (0, 1):
             chosen = (before[:taken] >= self._wanted / 2) == half
             self._sums[half] = self._sums[half] + covariances[:taken][chosen].sum(0, dtype=complex)
             self._counts[half] += chosen.sum()
         self.frames += taken
-        self._snapshots += facts["fresh"][:taken].sum()
-        self._fault = self._fault or int(facts["fault"][:taken].max())
-        self._frequency_hz = float(facts["frequency_hz"][0])
+        self._snapshots += metadata["fresh"][:taken].sum()
+        self._fault = self._fault or int(metadata["fault"][:taken].max())
+        self._frequency_hz = float(metadata["frequency_hz"][0])
 
     def capture(self, settings: str) -> Capture:
         sums = np.array(self._sums)
         halves = sums / self._counts[:, None, None] if self._counts.min() > self.frames / 4 else None
-        facts = self._snapshots, self._frequency_hz, time.time(), settings, self._fault
-        return Capture(self.angle_deg, sums.sum(0) / self.frames, *facts, halves)
+        metadata = self._snapshots, self._frequency_hz, time.time(), settings, self._fault
+        return Capture(self.angle_deg, sums.sum(0) / self.frames, *metadata, halves)
 
 
 def capture_from(radio: Radio, angle_deg: float, snapshots: int = SNAPSHOTS) -> Capture:
@@ -111,13 +111,13 @@ def capture_from(radio: Radio, angle_deg: float, snapshots: int = SNAPSHOTS) -> 
     averager, framer = Averager(angle_deg, snapshots), Framer(radio.channels, _FRAME)
     few = np.empty((radio.channels, 0), complex)
     while not averager.full and (chunk := radio.read()):
-        if chunk.stretch:
-            framer.begin(chunk.stretch)
+        if chunk.segment:
+            framer.begin(chunk.segment)
         few = few if averager.frames else np.concatenate([few, chunk.samples], 1)
         averager.add(*framer.push(chunk.samples)[:2])
-    stretch = framer.stretch
+    segment = framer.segment
     if averager.frames:
-        return averager.capture(stretch.settings)
+        return averager.capture(segment.settings)
     return Capture(
-        angle_deg, few @ few.conj().T / few.shape[1], few.shape[1], stretch.frequency_hz, settings=stretch.settings
+        angle_deg, few @ few.conj().T / few.shape[1], few.shape[1], segment.frequency_hz, settings=segment.settings
     )

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..angles import wrap
 from ..calibration import Calibration
 from ..errors import InputError
 from ..estimators.base import Estimator
+from ..util.angles import wrap
 from .capture import Capture
 
 INVITATION = "One capture cannot check itself: move the transmitter 30° or more and check a second angle."

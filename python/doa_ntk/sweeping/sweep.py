@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from ..array import Array, line_axis_deg
 from ..calibration import MAX_POINTS, Calibration, check_turning
 from ..errors import InputError, number, whole
-from ..files import PathLike, check_writable, expanded
 from ..learning.frequencies import near, swept_frequencies
 from ..learning.model import ArrayModel
+from ..util.files import PathLike, check_writable, expanded
 from .capture import Capture, as_calibration
 from .verification import verified
 

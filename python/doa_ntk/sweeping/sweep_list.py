@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 from ..array import Array
 from ..calibration import MAX_POINTS
-from ..dsp.status import BAD_SAMPLES
+from ..devices.radios.base import Request
+from ..devices.radios.recording import Recording
 from ..errors import InputError
-from ..files import PathLike, expanded
-from ..radios.base import Request
-from ..radios.recording import Recording
-from ..typed import degrees, read_text
+from ..status import BAD_SAMPLES
+from ..util.files import PathLike, expanded
+from ..util.typed import degrees, read_text
 from .capture import Capture, capture_from
 
 log = logging.getLogger(__name__)

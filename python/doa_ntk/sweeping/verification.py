@@ -7,11 +7,11 @@ import logging
 
 import numpy as np
 
-from ..angles import wrap
 from ..bearings import Status
 from ..calibration import Calibration
 from ..errors import InputError
 from ..estimators import fit
+from ..util.angles import wrap
 
 log = logging.getLogger(__name__)
 

@@ -1,0 +1,1 @@
+"""Radios, recordings and the other things that a rig is made of."""

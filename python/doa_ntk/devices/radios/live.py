@@ -1,0 +1,184 @@
+"""What real radios share: a thread that keeps them streaming, through breaks, retunes and lost connections."""
+
+import json
+import logging
+import threading
+import time
+from abc import abstractmethod
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...array import check_frequency
+from ...errors import InputError, number
+from ...status import Status
+from ...stream.alignment.aligner import Aligner
+from ...stream.framing import Segment
+from ...stream.slips import SlipMonitor
+from .base import Chunk, Health, Radio, Request
+
+log = logging.getLogger(__name__)
+
+_READ_WAIT_S = 0.3
+_QUEUE_S = 2.0  # of samples, for a reader that falls behind
+_FIRST_CONTACT_S = 2.0  # a radio that has never answered is an error after this long, not something to wait for
+_FIRST_SAMPLES_S = 60.0
+_BACK_OFF_S = (0.1, 5.0)
+_CLOSE_WAIT_S = 1.2
+_SETTLE_S = 0.05
+
+
+class Settings(NamedTuple):
+    frequency_hz: float | None  # None leaves a setting as the radio has it
+    gain_db: float | None
+
+
+class LiveRadio(Radio):
+    """Subclasses write `stream`, and `check` for their limits. ``name`` stands for the radio in messages."""
+
+    live = True
+    unreachable_advice = "Check its address, cable and power."
+
+    def __init__(self, name: str, channels: int, request: Request, counts_drops: bool = True) -> None:
+        self.name, self.channels = name, channels
+        self.health = Health("connecting", False, 0 if counts_drops else None)
+        self.closing = threading.Event()
+        self.wanted = self._checked(Settings(request.frequency_hz, request.gain_db))
+        self.connected = False  #: whether it has ever answered
+        self.latency_s = 0.0  #: how much older than their time stamps samples may be
+        self._proven: Settings | None = None  # the last settings that gave samples
+        self._ready = threading.Condition()
+        self._queue: deque[tuple[NDArray, Segment, bool]] = deque()
+        self._queued_s, self._not_before_s, self._opened_s = 0.0, 0.0, 0.0
+        self._last: Segment | None = None
+        self._skipped = True
+        self._slips = SlipMonitor(channels)
+        self._error: Exception | None = None
+        self.aligner: Aligner | None = None  #: if the alignment is ours to do
+        self._thread: threading.Thread | None = None
+
+    @abstractmethod
+    def check(self, settings: Settings) -> None:
+        """Raise InputError if the radio cannot have these settings."""
+
+    @abstractmethod
+    def stream(self) -> None:
+        """Connect and `deliver` samples, following ``wanted``, until ``closing``. An OSError means try again."""
+
+    def bottleneck(self) -> str:
+        """While closed, find what keeps the radio from its sample rate, if that can be measured."""
+        return ""
+
+    def _checked(self, settings: Settings) -> Settings:
+        frequency_hz, gain_db = settings
+        settings = Settings(
+            None if frequency_hz is None else check_frequency(frequency_hz),
+            None if gain_db is None else number("the gain in dB", gain_db),
+        )
+        self.check(settings)
+        return settings
+
+    def tune(self, frequency_hz: float) -> None:
+        self.wanted = self._checked(self.wanted._replace(frequency_hz=frequency_hz))
+
+    def set_gain(self, gain_db: float) -> None:
+        self.wanted = self._checked(self.wanted._replace(gain_db=gain_db))
+
+    def expect(self, angle_deg: float | None) -> None:
+        self._not_before_s, self._skipped = time.time() + self.latency_s + _SETTLE_S, True
+
+    def open(self) -> None:
+        self.closing.clear()
+        self._error, self._last, self._opened_s = None, None, time.monotonic()
+        self._thread = threading.Thread(target=self._keep_streaming, daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        self.closing.set()
+        if self._thread:
+            self._thread.join(_CLOSE_WAIT_S)
+
+    def read(self) -> Chunk:
+        deadline = time.monotonic() + _READ_WAIT_S
+        with self._ready:
+            while self._ready.wait_for(lambda: self._queue or self._error, max(deadline - time.monotonic(), 0)):
+                if not self._queue and self._error:
+                    raise self._error
+                samples, segment, follows = self._queue.popleft()
+                self._queued_s -= samples.shape[1] / segment.sample_rate_hz
+                if segment.time_s >= self._not_before_s:
+                    follows, self._skipped = follows and not self._skipped, False
+                    return Chunk(samples, None if follows else segment)
+        if self._proven is None and time.monotonic() > self._opened_s + _FIRST_SAMPLES_S:
+            raise InputError(f"{self.name} gave no usable samples: {self.health.state}. Try doa-ntk doctor --radio.")
+        return Chunk(np.empty((self.channels, 0), np.complex64))
+
+    def report(self, state: str, well: bool = False, warn: bool = False) -> None:
+        if warn and state != self.health.state:
+            log.warning("%s: %s", self.name, state)
+        self.health = self.health._replace(state=state, well=well)
+
+    def dropped(self, count: int = 1) -> None:
+        if self.health.drops is not None:
+            self.health = self.health._replace(drops=self.health.drops + count)
+
+    def deliver(self, samples: NDArray, segment: Segment, follows: bool, settings: Settings) -> str:
+        """Queue samples. ``segment`` describes the first of them, and ``follows`` says that none are missing before it.
+
+        Returns the channels that have slipped, if any, for the radio to mend.
+        """
+        follows = follows and self._last is not None
+        if not follows:
+            self._slips.restart(segment.sample_rate_hz)
+        slipped = self._slips.feed(samples, samples.shape[1])
+        described = {"radio": self.name, "sample_rate_hz": segment.sample_rate_hz, "gain_db": settings.gain_db}
+        segment = segment._replace(fault=Status.SLIP if slipped else segment.fault, settings=json.dumps(described))
+        follows = follows and self._last == segment._replace(time_s=0.0)
+        self._last, self._proven = segment._replace(time_s=0.0), settings
+        self.sample_rate_hz = segment.sample_rate_hz
+        with self._ready:
+            if self._queued_s > _QUEUE_S and len(self._queue) > 2:
+                self._queue.clear()
+                self._queued_s, follows = 0.0, False
+                self.dropped()
+            self._queue.append((samples, segment, follows))
+            self._queued_s += samples.shape[1] / segment.sample_rate_hz
+            self._ready.notify()
+        if slipped:
+            self.report(f"sample slip: {self._slips.description}", warn=True)
+        elif segment.fault in (Status.OK, Status.CLIPPING):
+            self.report("streaming", well=True)
+        return self._slips.description
+
+    def _keep_streaming(self) -> None:
+        try:
+            self._retry()
+        except Exception as error:
+            with self._ready:
+                self._error = error
+                self._ready.notify()
+
+    def _retry(self) -> None:
+        wait_s = _BACK_OFF_S[0]
+        while not self.closing.is_set():
+            try:
+                self.stream()
+            except InputError as error:
+                if self._proven in (None, self.wanted):
+                    raise
+                log.error("%s: %s. Going back to the last settings.", self.name, error)
+                self.wanted = self._proven or self.wanted
+            except OSError as error:
+                cause = error.strerror or str(error) or type(error).__name__
+                if not self.connected and time.monotonic() > self._opened_s + _FIRST_CONTACT_S:
+                    raise InputError(f"cannot reach {self.name}: {cause}. {self.unreachable_advice}") from None
+                if self._last is not None:  # it was streaming
+                    wait_s = _BACK_OFF_S[0]
+                    self.dropped()
+                if self.connected and not self.closing.is_set():
+                    self.report(f"radio lost ({cause}); retrying", warn=True)
+                self.closing.wait(wait_s)
+                wait_s = min(2 * wait_s, _BACK_OFF_S[1]) if self.connected else wait_s
+            self._last = None

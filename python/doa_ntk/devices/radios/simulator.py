@@ -1,0 +1,85 @@
+"""The full-wave simulator as a radio: ``sim:?source=60,snr=5&source=120&receivers=1``."""
+
+import json
+import time
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from ...array import SPEED_OF_LIGHT_M_S, Array, check_frequency
+from ...errors import number, whole
+from ...simulation.fullwave import PAPER_FREQUENCY_HZ, FullWaveArray
+from ...simulation.scene import Scene, Transmitter, parse_transmitters, receiver_gains
+from ...stream.framing import Segment
+from .base import Chunk, Pacer, Radio, Request, paced_size, query_options
+
+SAMPLE_RATE_HZ = 200e3
+_OPTIONS = {"source": "", "tolerance": "0", "scatterers": "0", "receivers": "0", "seed": "0", "boot": "0"}
+_OPTIONS |= {"lean": "0", "clutter": "", "ambient": ""}
+_KNOWN_SNR_DB = 20.0  # of the transmitter that stands in for the user's in a sweep
+
+
+class Simulator(Radio):
+    """Without an array it is the paper's: six dipoles 0.3 wavelengths apart, or as many as are asked for."""
+
+    def __init__(self, address: str, request: Request) -> None:
+        pairs = query_options(address.lstrip("/?"), _OPTIONS)
+        options: dict[str, Any] = _OPTIONS | dict(pairs)
+        self._clutter_db, ambient_db = (
+            number(key, options[key], -100, high) if options[key] else None
+            for key, high in (("clutter", 20), ("ambient", 60))
+        )
+        self._transmitters = self._on_site(*parse_transmitters([value for key, value in pairs if key == "source"]))
+        frequency_hz = check_frequency(PAPER_FREQUENCY_HZ if request.frequency_hz is None else request.frequency_hz)
+        array = request.array or Array.ula(request.channels or 6, 0.3 * SPEED_OF_LIGHT_M_S / frequency_hz)
+        seed, boot = whole("seed", options["seed"], 0), whole("boot", options["boot"], 0)
+        self._build = partial(
+            FullWaveArray,
+            array,
+            tolerance=options["tolerance"],
+            scatterers=options["scatterers"],
+            seed=seed,
+            lean_deg=options["lean"],
+        )
+        gains = (
+            receiver_gains(array.channels, seed, boot) if whole("receivers", options["receivers"], 0, 1) or boot else 1
+        )
+        rate_hz = SAMPLE_RATE_HZ if request.sample_rate_hz is None else request.sample_rate_hz
+        self.scene = Scene(self._build(frequency_hz), self._transmitters, rate_hz, gains, [seed, 3, boot], ambient_db)
+        self.channels, self.sample_rate_hz = array.channels, self.scene.sample_rate_hz
+        self.start_s = 0.0  #: Unix time of the scene's time zero
+        self._settings = json.dumps({"radio": "sim:" + address, "sample_rate_hz": self.sample_rate_hz})
+        self._pacer = Pacer() if request.pace else None
+        self._broken = True
+
+    def _on_site(self, *transmitters: Transmitter) -> tuple[Transmitter, ...]:
+        """With the site's clutter, unless they have their own."""
+        return tuple(
+            replace(each, clutter_db=self._clutter_db) if each.clutter_db is None else each for each in transmitters
+        )
+
+    def open(self) -> None:
+        self.start_s = time.time() - self.scene.time_s
+        self._broken = True
+
+    def read(self) -> Chunk:
+        scene, segment = self.scene, None
+        if self._broken:
+            time_s, frequency_hz = self.start_s + scene.time_s, scene.antennas.frequency_hz
+            segment = Segment(time_s, self.sample_rate_hz, frequency_hz, settings=self._settings)
+            self._broken = False
+        size = paced_size(self.sample_rate_hz) if self._pacer else 2**15
+        samples = scene.samples(size)
+        if self._pacer:
+            self._pacer.wait(size / self.sample_rate_hz)
+        return Chunk(samples, segment, scene.truth_deg(scene.time_s))
+
+    def tune(self, frequency_hz: float) -> None:
+        self.scene.antennas = self._build(check_frequency(frequency_hz))
+        self._broken = True
+
+    def expect(self, angle_deg: float | None) -> None:
+        self.scene.transmitters = (
+            self._transmitters if angle_deg is None else self._on_site(Transmitter(angle_deg, _KNOWN_SNR_DB))
+        )
+        self._broken = True

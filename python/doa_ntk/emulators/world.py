@@ -1,0 +1,230 @@
+"""What is on the air, and what imperfect receivers make of it.
+
+Samples are made from cyclic tables when a client asks for them, which is fast enough for real rates. Every change is
+kept with its time, so samples that waited in a buffer are as stale as they would be on hardware.
+"""
+
+from __future__ import annotations
+
+import threading
+import time
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..array import Array
+from ..simulation.fullwave import FullWaveArray
+from ..simulation.scene import Transmitter, receiver_gains
+from ..stream.alignment import reference
+from ..stream.alignment.measure import inside
+
+PIECE = 2**15  # samples made at a time
+REFERENCE_DB = 30.0  # over the noise
+_TABLE = 2**18
+_DC, _IMAGE = 0.5, 10 ** (-40 / 20)  # over the noise, and under the signal
+_MEMORY = 256
+
+State = TypeVar("State", bound=NamedTuple)
+
+
+class History(Generic[State]):
+    def __init__(self, first: State) -> None:
+        self._entries = [(-np.inf, first)]
+
+    @property
+    def now(self) -> State:
+        return self._entries[-1][1]
+
+    def change(self, time_s: float, **fields: Any) -> None:
+        self._entries = [*self._entries[-_MEMORY:], (time_s, self.now._replace(**fields))]
+
+    def at(self, time_s: float) -> tuple[State, float]:
+        """The state then, and when it ends."""
+        entries = self._entries
+        index = max(bisect_right(entries, time_s, key=lambda entry: entry[0]), 1)
+        return entries[index - 1][1], entries[index][0] if index < len(entries) else np.inf
+
+
+class Wave:
+    """A cyclic waveform that can be read from any time, whole or fractional."""
+
+    def __init__(self, samples: NDArray) -> None:
+        self._spectrum = np.fft.fft(samples)
+        self._advanced = lru_cache(maxsize=8)(self._advance)
+
+    def _advance(self, fraction: float) -> NDArray:
+        turns = np.exp(2j * np.pi * fraction * np.fft.fftfreq(len(self._spectrum)))
+        return np.resize(np.fft.ifft(self._spectrum * turns).astype(np.complex64), len(turns) + PIECE)
+
+    def read(self, start: int, fraction: float, count: int) -> NDArray:
+        return self._advanced(fraction)[start % len(self._spectrum) :][:count]
+
+
+@lru_cache(maxsize=64)
+def _noise(name: int, band: tuple[float, float] | None = None, size: int = _TABLE) -> Wave:
+    samples = np.random.default_rng([name, 7]).standard_normal((size, 2)).view(complex)[:, 0] * 0.5**0.5
+    if band:
+        samples = np.fft.ifft(np.fft.fft(samples) * inside(band, np.fft.fftfreq(size)))
+    return Wave(samples)
+
+
+@lru_cache(maxsize=16)
+def _tone(cycles: float) -> Wave:
+    return Wave(np.exp(2j * np.pi * round(cycles * _TABLE) * np.arange(_TABLE) / _TABLE))
+
+
+class Air(NamedTuple):
+    transmitters: tuple[Transmitter, ...]
+    reference: Wave | None = None
+    reference_level: float = 0.0  # amplitude over the noise
+
+
+class World:
+    """An array, its cables and the transmitters around it, which are heard at any frequency.
+
+    ``seed`` sets what is built, and so stays from day to day. ``boot`` sets what changes at each start.
+    The reference is injected, or radiated from ``reference_deg``.
+    """
+
+    def __init__(
+        self,
+        array: Array,
+        transmitters: Sequence[Transmitter] = (),
+        tolerance: float = 0.0,
+        scatterers: int = 0,
+        seed: int = 0,
+        boot: int | None = None,
+        drift_deg_min: float = 3.0,
+        reference_deg: float | None = None,
+    ) -> None:
+        self.array, self.drift_deg_min, self.reference_deg = array, drift_deg_min, reference_deg
+        self.antennas = lru_cache(maxsize=4)(
+            partial(FullWaveArray, array, tolerance=tolerance, scatterers=scatterers, seed=seed)
+        )
+        self.cables, self.couplers = (receiver_gains(array.channels, 2 * seed + path) for path in (0, 1))
+        self.rng = np.random.default_rng(boot)
+        self.air = History(Air(tuple(transmitters)))
+        self.closed = threading.Event()
+        self._epoch_s = time.monotonic()
+
+    @property
+    def now_s(self) -> float:
+        return time.monotonic() - self._epoch_s
+
+    def change(self, **fields: Any) -> None:
+        self.air.change(self.now_s, **fields)
+
+    def place(self, *transmitters: Transmitter) -> None:
+        self.change(transmitters=transmitters)
+
+    def connect_reference(self, kind: str, sample_rate_hz: float, band: tuple[float, float] | None = None) -> None:
+        """Add an external reference, ``code`` or ``noise``, and turn it on."""
+        wave = Wave(reference.code(reference.period(sample_rate_hz))) if kind == "code" else _noise(99, band, 2**20)
+        self.change(reference=wave)
+        self.switch_reference(True, REFERENCE_DB + (10 if band else 0))
+
+    def switch_reference(self, on: bool, level_db: float = REFERENCE_DB) -> None:
+        self.change(reference_level=on * 10 ** (level_db / 20))
+
+    def carry(self, angle_deg: Callable[[], float]) -> None:
+        """From now until the world is closed, move the first transmitter whenever ``angle_deg`` changes."""
+
+        def follow(last_deg: float) -> None:
+            while not self.closed.wait(0.02):
+                if (now_deg := angle_deg()) != last_deg and (transmitters := self.air.now.transmitters):
+                    self.place(replace(transmitters[0], angle_deg=now_deg), *transmitters[1:])
+                    last_deg = now_deg
+
+        angle_deg()
+        threading.Thread(target=follow, args=(np.nan,), daemon=True).start()
+
+    def follow_switch(self, path: Path) -> None:
+        """From now until the world is closed, keep the reference on while the file says ``on``."""
+
+        def follow() -> None:
+            while not self.closed.wait(0.005):
+                said = path.read_text().strip() if path.is_file() else "off"
+                if said and (said == "on") != bool(self.air.now.reference_level):
+                    self.switch_reference(said == "on")
+
+        threading.Thread(target=follow, daemon=True).start()
+
+
+class Tuning(NamedTuple):
+    frequency_hz: float  # at the antennas
+    noise_rms: NDArray  # (C,) of full scale, which is what gain changes
+    phases: NDArray  # (C,) at ``since_s``
+    since_s: float
+    lags: NDArray  # (C,) whole samples
+
+
+class Receivers:
+    """Some of the world's channels, on one sample clock. ``clock_ppm`` is its error against the shared one."""
+
+    def __init__(
+        self, world: World, channels: Sequence[int], frequency_hz: float, noise_rms: float, full_scale: int
+    ) -> None:
+        self.world, self.channels, self._full_scale = world, list(channels), full_scale
+        rng, size = world.rng, len(self.channels)
+        self.clock_ppm = 0.0
+        self._drift = np.radians(world.drift_deg_min / 60) * rng.uniform(-1, 1, size)
+        self._dc, self._image = (level * np.exp(2j * np.pi * rng.random(size)) for level in (_DC, _IMAGE))
+        self.tuning = History(Tuning(frequency_hz, np.full(size, noise_rms), np.zeros(size), 0.0, np.zeros(size, int)))
+        self._rng = np.random.default_rng(rng.integers(2**63))
+        self.step_phases(np.pi)
+
+    def change(self, **fields: Any) -> None:
+        self.tuning.change(self.world.now_s, **fields)
+
+    def step_phases(self, most: float, **fields: Any) -> None:
+        self.change(phases=self.tuning.now.phases + self._rng.uniform(-most, most, len(self.channels)), **fields)
+
+    def render(self, start: int, fraction: float, count: int, rate_hz: float) -> NDArray:
+        """Converter codes as floats, (C, count, 2), from sample ``start + fraction`` of the world's time."""
+        out = np.empty((len(self.channels), count), np.complex64)
+        done = 0
+        while done < count:
+            time_s = (start + done + fraction) / rate_hz
+            (air, air_ends_s), (tuning, tuning_ends_s) = self.world.air.at(time_s), self.tuning.at(time_s)
+            size = int(min(count - done, PIECE, np.ceil((min(air_ends_s, tuning_ends_s) - time_s) * rate_hz) + 1))
+            self._render(out[:, done : done + size], start + done, fraction, rate_hz, air, tuning)
+            done += size
+        codes = out.view(np.float32).reshape(len(out), count, 2)
+        return np.clip(np.rint(codes, out=codes), -self._full_scale, self._full_scale - 1, out=codes)
+
+    def _render(self, out: NDArray, start: int, fraction: float, rate_hz: float, air: Air, tuning: Tuning) -> None:
+        world, count, time_s = self.world, out.shape[1], start / rate_hz
+        antennas = world.antennas(tuning.frequency_hz)
+        arrivals: list[tuple[Wave, NDArray, NDArray | None]] = []
+        for index, source in enumerate(air.transmitters):
+            wave = _noise(100 + index) if source.tone_hz is None else _tone(source.tone_hz / rate_hz)
+            gate = source.sending(time_s + np.arange(count) / rate_hz) if source.burst_s else None
+            arrivals.append((wave, source.amplitudes(antennas, time_s + count / rate_hz / 2) * world.cables, gate))
+        if air.reference and air.reference_level:
+            path = (
+                world.couplers if world.reference_deg is None else antennas.response(world.reference_deg) * world.cables
+            )
+            arrivals.append((air.reference, air.reference_level * path, None))
+        scales = tuning.noise_rms * self._full_scale
+        turns = scales * np.exp(1j * (tuning.phases + self._drift * (time_s - tuning.since_s)))
+        for c, (channel, row) in enumerate(zip(self.channels, out, strict=True)):
+            np.multiply(
+                _noise(channel, size=2**17).read(int(self._rng.integers(2**17)), 0.0, count),
+                np.float32(scales[c]),
+                out=row,
+            )
+            for wave, amplitudes, gate in arrivals:
+                part = wave.read(start - tuning.lags[c], fraction, count) * np.complex64(amplitudes[channel] * turns[c])
+                row += part if gate is None else part * gate
+            if self.clock_ppm:
+                row *= np.exp(
+                    -2j * np.pi * self.clock_ppm * 1e-6 * tuning.frequency_hz * (time_s + np.arange(count) / rate_hz)
+                )
+            row += row.conj() * np.complex64(self._image[c])
+            row += np.complex64(self._dc[c] * scales[c])

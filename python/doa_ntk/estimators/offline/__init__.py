@@ -1,0 +1,1 @@
+"""The baselines of the NTK paper. They train slowly, or need elements that only couple."""

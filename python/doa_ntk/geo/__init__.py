@@ -1,0 +1,1 @@
+"""Where the array meets the Earth."""

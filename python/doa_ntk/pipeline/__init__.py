@@ -1,0 +1,1 @@
+"""From frames to batches of bearings, and what a screen shows of them."""

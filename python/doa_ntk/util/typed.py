@@ -1,0 +1,47 @@
+"""Numbers as people type them, and text files as they save them."""
+
+import re
+
+from ..errors import InputError, number
+from .files import PathLike, expanded
+
+_MAX_BYTES = 2**23
+_NUMBER = r"([+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?)"
+_DEGREES = r"(?:[°º˚\ufffd]|deg(?:rees?)?)?"  # a degree sign that was not saved as UTF-8 reads as U+FFFD
+_PREFIXES = {"": 1.0, "k": 1e3, "m": 1e6, "g": 1e9}
+
+
+def read_text(path: PathLike, what: str) -> str:
+    file = expanded(path)
+    if not file.is_file():
+        raise InputError(f"{what} not found: {path}")
+    if file.stat().st_size > _MAX_BYTES:
+        raise InputError(f"{path} is too large for a {what}: the limit is {_MAX_BYTES >> 20} MiB")
+    text = file.read_text("utf-8-sig", "replace")
+    if "\0" in text:
+        raise InputError(f"{path} is not UTF-8 text: save the {what} as UTF-8")
+    return text
+
+
+def _plain(value: object) -> str:
+    return "".join(str(value).lower().replace("−", "-").split())
+
+
+def degrees(name: str, value: object, limit: float = 720) -> float:
+    """Such as ``30``, ``22,5°`` or ``-10 deg``. No angle reaches a thousand, so a comma is a decimal point."""
+    match = re.fullmatch(_NUMBER + _DEGREES, _plain(value))
+    if not match:
+        raise InputError(f"{name} must be a number of degrees, not {value!r}")
+    return number(name, match[1].replace(",", "."), -limit, limit)
+
+
+def hertz(name: str, value: object) -> float:
+    """Such as ``3.5e9`` or ``433,92 MHz``."""
+    match = re.fullmatch(_NUMBER + r"(?:([kmg]?)(?:hz|s/s))?", _plain(value))
+    if not match:
+        raise InputError(f"{name} must be in Hz or have a unit, such as 433.92 MHz, not {value!r}")
+    if re.fullmatch(r"\d{1,3},\d{3}", match[1]):
+        raise InputError(
+            f"{name} is ambiguous: does the comma in {value!r} mark thousands? Use a decimal point, or none"
+        )
+    return number(name, match[1].replace(",", "."), 0) * _PREFIXES[match[2] or ""]
