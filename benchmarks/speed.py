@@ -17,7 +17,9 @@ from doa_ntk.simulation.trials import Trials
 from doa_ntk.stream.alignment import reference
 from doa_ntk.stream.alignment.aligner import Aligner
 from doa_ntk.stream.channels import Selector
-from doa_ntk.stream.framing import Framer, Segment
+from doa_ntk.stream.front_end import FrontEnd
+from doa_ntk.stream.integrity import Integrity
+from doa_ntk.stream.records import Chunk, Segment
 from doa_ntk.util.table import Table
 from timing import BUFFER, rig, run, samples, seconds, throughput
 
@@ -68,19 +70,21 @@ def estimating():
 
 
 def stages():
+    def begun(stage):
+        """As a function of samples."""
+        segments = iter([Segment(0.0, RATE_HZ)])
+        return lambda samples: stage.push(Chunk(samples, next(segments, None)))
+
     def framer(channels, **options):
-        made = Framer(channels, 1000, **options)
-        made.begin(Segment(0.0, RATE_HZ))
-        return made
+        return begun(FrontEnd(channels, 1000, **options))
 
     def selector(channels, width_hz):
-        made = Selector(1e5, width_hz)
-        made.begin(Segment(0.0, RATE_HZ))
-        return made
+        integrity, selector = begun(Integrity(channels)), Selector(1e5, width_hz)
+        return lambda samples: selector.push(integrity(samples))
 
     def rate(make, channels):
         stage, pieces = make(channels), np.split(with_reference(channels), 8, 1)
-        return 8 * BUFFER / seconds(lambda: [stage.push(piece) for piece in pieces * 8]) / 1e6
+        return 8 * BUFFER / seconds(lambda: [stage(piece) for piece in pieces * 8]) / 1e6
 
     cases = {
         "covariance": framer,
@@ -88,7 +92,7 @@ def stages():
         "a 200 kHz channel": lambda channels: selector(channels, 200e3),
         "a 25 kHz channel": lambda channels: selector(channels, 25e3),
         "a 1 kHz channel": lambda channels: selector(channels, 1e3),
-        "alignment": lambda channels: Aligner(channels, 1e6, reference.Reference("code")),
+        "alignment": lambda channels: Aligner(channels, 1e6, reference.Reference("code")).push,
     }
     show("Stages, MS/s a channel", [(name, *(rate(make, m) for m in SIZES)) for name, make in cases.items()])
 

@@ -89,7 +89,7 @@ documentation: |-
     Overlap: samples that a frame shares with the next.
     Average: frames whose samples are pooled in each output.
     A Frame a Burst: each burst makes one frame of its own samples, and silence makes none.
-    Rate, Frequency if Untagged: for a source that sends no rx_rate or rx_freq tag. 0 is unknown.
+    Rate, Frequency if Untagged: for a source that sends no rx_rate or rx_freq tag. 0 is unknown. Behind a decimating filter, the rate is found for our own sources; for another, set it here.
     Streams: as on the source.
 
 file_format: 1

@@ -16,11 +16,17 @@ parameters:
     label: Method
     dtype: enum
     default: ntk-ml
+# generated parameters
     options: [ntk-ml, ntk-prf, ntk, ls-svm, root-music, esprit, music, capon, bartlett]
+-   id: max_sigma_deg
+    label: Widest Trusted Sigma (deg)
+    dtype: real
+    default: '10.0'
+    hide: part
 -   id: response
     label: Response
     dtype: enum
-    default: learned
+    default: 'learned'
     options: [learned, ideal]
     hide: ${ 'none' if method in ('music', 'capon', 'bartlett') else 'all' }
 -   id: forward_backward
@@ -29,26 +35,27 @@ parameters:
     default: 'False'
     options: ['False', 'True']
     option_labels: ['No', 'Yes']
-    hide: ${ 'none' if method in ('root-music', 'esprit') or (method in ('music', 'capon', 'bartlett') and response == 'ideal') else 'all' }
+    hide: ${ 'none' if method in ('root-music', 'esprit', 'music', 'capon', 'bartlett') and (method not in ('music', 'capon', 'bartlett') or response == 'ideal') else 'all' }
 -   id: smoothing
-    label: Subarray Size (0 = off)
+    label: Subarray Size
     dtype: int
     default: '0'
-    hide: ${ 'none' if method in ('root-music', 'esprit') or (method in ('music', 'capon', 'bartlett') and response == 'ideal') else 'all' }
+    hide: ${ 'none' if method in ('root-music', 'esprit', 'music', 'capon', 'bartlett') and (method not in ('music', 'capon', 'bartlett') or response == 'ideal') else 'all' }
+-   id: depth
+    label: Depth
+    dtype: int
+    default: '3'
+    hide: ${ 'none' if method in ('ntk-prf', 'ntk') else 'all' }
 -   id: class_deg
     label: Class Width (0 = step)
     dtype: real
     default: '0'
-    hide: ${ 'none' if method == 'ls-svm' else 'all' }
+    hide: ${ 'none' if method in ('ls-svm',) else 'all' }
+# end
 -   id: sources
     label: Sources (0 = count)
     dtype: int
     default: '0'
--   id: max_sigma_deg
-    label: Widest Trusted Sigma (deg)
-    dtype: real
-    default: '10.0'
-    hide: part
 -   id: track
     label: Track Sources
     dtype: bool
@@ -105,10 +112,14 @@ asserts:
 - ${ 2 <= channels <= 32 }
 - ${ 0 <= sources < channels }
 - ${ 1 <= max_sources <= 31 }
-- ${ max_sigma_deg > 0 }
 - ${ snapshots >= 1 }
 - ${ smoothing == 0 or 2 <= smoothing <= channels }
-- ${ class_deg >= 0 }
+# generated assertions
+- ${ 0 <= max_sigma_deg <= 1e+09 }
+- ${ 0 <= smoothing <= 32 }
+- ${ 1 <= depth <= 20 }
+- ${ class_deg == 0 or 0.001 <= class_deg <= 1e+09 }
+# end
 - ${ bool(calibration) or (bool(array) and frequency_hz > 0) }
 
 templates:
@@ -117,22 +128,35 @@ templates:
         doa_ntk.blocks.Estimator(
             calibration=${calibration}, method='${method}', sources=${sources}, max_sources=${max_sources},
             channels=${channels}, array=${array}, frequency_hz=${frequency_hz}, snapshots=${snapshots},
-            max_sigma_deg=${max_sigma_deg}, track=${track},
-        % if method in ('music', 'capon', 'bartlett') and response == 'ideal':
-            options={'response': 'ideal', 'forward_backward': ${forward_backward}, 'smoothing': ${smoothing}},
-        % elif method in ('root-music', 'esprit'):
-            options={'forward_backward': ${forward_backward}, 'smoothing': ${smoothing}},
-        % elif method == 'ls-svm':
-            options={'class_deg': ${class_deg} or None},
+            track=${track}, options={
+        ## generated arguments
+        % if True:
+                'max_sigma_deg': ${max_sigma_deg},
         % endif
-        )
+        % if method in ('music', 'capon', 'bartlett'):
+                'response': '${response}',
+        % endif
+        % if method in ('root-music', 'esprit', 'music', 'capon', 'bartlett') and (method not in ('music', 'capon', 'bartlett') or response == 'ideal'):
+                'forward_backward': ${forward_backward},
+        % endif
+        % if method in ('root-music', 'esprit', 'music', 'capon', 'bartlett') and (method not in ('music', 'capon', 'bartlett') or response == 'ideal'):
+                'smoothing': ${smoothing},
+        % endif
+        % if method in ('ntk-prf', 'ntk'):
+                'depth': ${depth},
+        % endif
+        % if method in ('ls-svm',):
+                'class_deg': ${class_deg} or None,
+        % endif
+        ## end
+            })
 
 documentation: |-
     Learns the array's response from a calibration, then finds the bearings in each frame.
 
     Inputs:
       cov: from Covariance.
-      command: from the DoA Display's Realign and Check buttons.
+      command: from the DoA Display's Realign and Check buttons. Only the channel that a command names captures.
 
     Outputs:
       angles: degrees, ascending, Stream Width a frame. NaN where a source is absent or not trusted.
@@ -142,10 +166,16 @@ documentation: |-
 
     Calibration: from the calibration flowgraph. If empty, Array and Frequency give an ideal array, whose bearings are marked uncalibrated.
     Method: ntk-ml is the most accurate. ntk-prf, root-music and esprit need a line of evenly spaced elements.
-    Response: the one learned from the calibration, or the ideal array's through the channels' gains.
-    Forward-Backward, Subarray Size: averaging and spatial smoothing, for coherent sources on an ideal response.
-    Class Width: of ls-svm, in degrees. By default each swept angle is a class.
     Sources: how many bearings to find, or 0 to count them in each frame.
     Track Sources: give each source a stable identity in the messages.
+    Frequency: the centre of the band, for an ideal array, or for frames that are not tagged with it.
+
+    Options of the methods:
+      Widest Trusted Sigma (deg): the widest sigma that is trusted, in degrees.
+      Response: the learned response, or the ideal array's through the channels' gains.
+      Forward-Backward: average each frame with its reverse, for coherent sources.
+      Subarray Size: elements in each smoothed subarray of a line; 0 is off.
+      Depth: hidden layers of the network.
+      Class Width (0 = step): degrees in a class; by default the sweep's step.
 
 file_format: 1

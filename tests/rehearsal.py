@@ -22,7 +22,8 @@ from doa_ntk.emulators.heimdall_v2 import HeimdallV2
 from doa_ntk.emulators.iiod import Fmcomms5Emulator, PlutoEmulator
 from doa_ntk.emulators.world import Receivers, World
 from doa_ntk.simulation.scene import Transmitter
-from doa_ntk.stream.framing import Framer, Segment
+from doa_ntk.stream.front_end import FrontEnd
+from doa_ntk.stream.records import Segment
 from support import until
 
 
@@ -94,21 +95,14 @@ class Listener:
 
     def __init__(self, radio, calibration, snapshots=1000):
         self.radio, self.estimator = radio, doa_ntk.fit(calibration)
-        self._framer = Framer(radio.channels, snapshots)
+        self._front_end = FrontEnd(radio.channels, snapshots)
 
     def __iter__(self):
         deadline = time.monotonic() + 40
         while time.monotonic() < deadline:
-            chunk = self.radio.read()
-            if chunk.segment:
-                self._framer.begin(chunk.segment)
-            frames, metadata, _ = self._framer.push(chunk.samples)
-            yield (
-                metadata["time_s"],
-                self.estimator.estimate(
-                    frames, metadata["snapshots"], None, metadata["frequency_hz"], metadata["fault"]
-                ),
-            )
+            for frames in self._front_end.push(self.radio.read()):
+                known = (frames.metadata[name] for name in ("snapshots", "frequency_hz", "fault"))
+                yield frames.metadata["time_s"], self.estimator.estimate(frames.covariances, next(known), None, *known)
         raise AssertionError(f"it never happened; the radio says: {self.radio.health}")
 
     def take(self, frames):

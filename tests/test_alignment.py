@@ -159,8 +159,8 @@ def test_a_routine_check_of_an_always_on_code_holds_no_sample_back():
     rate_hz, piece, gains = 1e5, 1000, np.array([[1], [0.7j]])
     aligner, sent, end = Aligner(2, rate_hz, Reference("code")), code(period(rate_hz)), None
     for start in range(0, 300_000, piece):
-        for samples, position, fault, _ in aligner.push(gains * looped(sent, start, piece)):
-            assert (end in (None, position), fault) == (True, 0)
-            end = position + samples.shape[1]
+        for chunk, position in aligner.push(gains * looped(sent, start, piece)):
+            assert (end in (None, position), chunk.faults) == (True, ())
+            end = position + chunk.size
         assert end is None or start + piece - end < 0.015 * rate_hz
     assert end > 298_000

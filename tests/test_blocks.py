@@ -193,7 +193,7 @@ flowgraph.run()
 @pytest.mark.parametrize(
     "plant",
     [
-        "estimator.find = fault",
+        "estimator.finder.push = fault",
         "estimator.begin = fault",
         "estimator.listen('x', fault); strobe = stock.message_strobe(pmt.PMT_T, 10);"
         "flowgraph.msg_connect(strobe, 'strobe', estimator, 'x')",

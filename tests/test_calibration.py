@@ -69,7 +69,7 @@ def _archive(**changes):
         (b"angle,file\n", "not a calibration"),
         (_archive()[:9000], "truncated"),
         (_archive(format=None), "another program"),
-        (_archive(version=2), "upgrade"),
+        (_archive(version=3), "upgrade"),
         (_archive(covariances=None), "has no 'covariances'"),
         (_archive(snapshots=np.array([{}], object)), "damaged"),
         (_archive(positions_m=np.eye(2) / 40), "2 channels"),

@@ -6,10 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from doa_ntk import InputError, Status, covariances
+from doa_ntk.dsp.clipping import clipped_ranges
 from doa_ntk.dsp.covariance import Accumulator
 from doa_ntk.dsp.filters import Decimator, inner_products, subtract_mixtures
 from doa_ntk.dsp.roots import polynomial_roots
 from doa_ntk.dsp.subspace import decompose
+from doa_ntk.stream.integrity import worst
+from doa_ntk.stream.records import Fault
 from support import python, succeeded
 
 seeds = st.integers(0, 2**32)
@@ -27,7 +30,7 @@ def test_covariance_matches_its_definition_in_any_pieces(seed, channels, snapsho
     x = noise(seed, channels, window + 3 * hop + 5 % hop).astype(np.complex64)
     accumulator = Accumulator(channels, snapshots, overlap, average)
     cuts = np.sort(np.random.default_rng(seed).integers(0, x.shape[1], 6))
-    found = np.concatenate([accumulator.push(piece).covariances for piece in np.split(x, cuts, 1)])
+    found = np.concatenate([accumulator.push(piece) for piece in np.split(x, cuts, 1)])
     frames = [x[:, start : start + window].astype(complex) for start in range(0, 4 * hop, hop)]
     np.testing.assert_allclose(found, [frame @ frame.conj().T / window for frame in frames], atol=1e-5)
 
@@ -97,7 +100,9 @@ def test_bad_framing(arguments, cause):
 
 
 def _clipped(x):
-    return Accumulator(2, 1000).push(x).clipped
+    faults = [Fault(*each, Status.CLIPPING) for each in clipped_ranges(x)]
+    starts = np.arange(0, x.shape[1] - 999, 1000)
+    return worst(faults, starts, starts + 1000) != 0
 
 
 @pytest.mark.parametrize("scale", [1, 2048, 1e-3])

@@ -3,6 +3,7 @@
 import ast
 import csv
 import json
+import runpy
 import subprocess
 import sys
 import threading
@@ -13,6 +14,7 @@ import yaml
 import doa_ntk
 from doa_ntk import Calibration
 from doa_ntk.estimators import LIVE as LIVE_METHODS
+from doa_ntk.estimators.options import OPTIONS
 from doa_ntk.simulation.scene import Transmitter
 from rehearsal import RIGS, calibration_of
 from support import EXAMPLE, POSITION, ROOT, execute, free_port, python, refused, succeeded, until
@@ -179,7 +181,7 @@ def test_companion_catches_bad_parameters(tmp_path, flowgraph, block, parameter,
 @pytest.mark.parametrize(
     ("parameters", "options"),
     [
-        ({"method": "capon", "smoothing": "4"}, None),
+        ({"method": "capon", "smoothing": "4"}, {"response": "learned"}),
         (
             {"method": "music", "response": "ideal", "forward_backward": "True", "smoothing": "4"},
             {"response": "ideal", "forward_backward": True, "smoothing": 4},
@@ -197,9 +199,14 @@ def test_companion_passes_a_method_only_the_options_that_it_shows(tmp_path, para
     )
     call = next(call for call in calls if ast.unparse(call.func) == "doa_ntk.blocks.Estimator")
     given = {keyword.arg: ast.unparse(keyword.value) for keyword in call.keywords}
-    assert (eval(given["method"]), eval(given.get("options", "None"))) == (parameters["method"], options)
+    assert (eval(given["method"]), eval(given["options"])) == (parameters["method"], options | {"max_sigma_deg": 10})
 
 
-def test_the_estimator_block_offers_every_live_method():
-    parameters = yaml.safe_load((ROOT / "grc/doa_ntk_estimator.block.yml").read_text())["parameters"]
+def test_the_estimator_block_has_the_methods_and_options_that_are_declared():
+    generator = runpy.run_path(ROOT / "packaging/method_options.py")
+    assert generator["DEFINITION"].read_text() == generator["current"]()
+    parameters = yaml.safe_load(generator["current"]())["parameters"]
     assert next(entry for entry in parameters if entry["id"] == "method")["options"] == list(LIVE_METHODS)
+    sink = yaml.safe_load((ROOT / "grc/doa_ntk_regression_sink.block.yml").read_text())["parameters"]
+    for name in ("depth", "max_sigma_deg"):
+        assert float(next(entry for entry in sink if entry["id"] == name)["default"]) == OPTIONS[name].default

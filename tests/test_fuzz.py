@@ -62,7 +62,7 @@ def listen(uri, frames, replies, gain_db):
     radio.connect = lambda offset=0: Wire(replies if offset else frames)
     with pytest.raises((OSError, InputError)):  # at the latest when the bytes end
         radio.stream()
-    for samples, segment, _ in radio._queue:
+    for (samples, *_), segment in radio._queue:
         assert (samples.dtype, len(samples), segment.frequency_hz) == (np.complex64, 2, 433e6)
         assert 1e3 <= segment.sample_rate_hz <= 1e8
 
@@ -115,8 +115,8 @@ def test_heimdall_v2(frames, replies, gain_db):
 def stored(compressed=False):
     rig, text = Rig("line"), io.BytesIO()
     calibration = rig.calibration(rig.sweep_deg(30))
-    fields = {"format": "gr-doa_ntk calibration", "version": 1, "positions_m": rig.array.positions_m}
-    fields |= calibration.replace(verification=[[40, 0.1, 1e-3]])._fields()
+    fields = {"format": "gr-doa_ntk calibration", "version": 2, "positions_m": rig.array.positions_m}
+    fields |= calibration.replace(verification=[[40, 0.1, 1e-3]])._fields() | {"realignment": [60, 1, 1]}
     (np.savez_compressed if compressed else np.savez)(text, **fields)
     return {name: np.array(value) for name, value in fields.items()}, text.getvalue()
 

@@ -7,9 +7,9 @@ import pytest
 
 import doa_ntk
 from doa_ntk import Bearings, History, Station, Status
-from doa_ntk.geo.compass import Origin
 from doa_ntk.outputs.kraken_map import MapServer
 from doa_ntk.outputs.log import Log
+from doa_ntk.pipeline.batch import Batch, Origin
 from doa_ntk.pipeline.screen import LiveState
 from support import EXAMPLE, cli, misses, rms, rows, succeeded
 
@@ -84,7 +84,7 @@ def mixed():
 def test_each_output_gives_each_bearing_its_own_trust(mixed, tmp_path):
     station, origin = Station(latitude_deg=1, longitude_deg=2, heading_deg=0), Origin("", "clockwise", frequency_hz=1e9)
     log = Log.appending(tmp_path / "log.csv", station=station)
-    log.write(np.zeros(1), mixed, None, origin)
+    log.write(Batch(np.zeros(1), mixed, None, origin))
     log.close()
     names = ("trusted", "status", "bearing_deg", "clutter_db")
     assert [
@@ -94,9 +94,9 @@ def test_each_output_gives_each_bearing_its_own_trust(mixed, tmp_path):
         ["true", "ok", "120.0", "-21.0"],
     ]
     server, state = MapServer(station, "127.0.0.1:0"), LiveState()
-    server.write(np.zeros(1), mixed, None, origin)
+    server.write(Batch(np.zeros(1), mixed, None, origin))
     assert server.doa_value().split(", ")[1] == "120"
-    state.add_bearings(mixed, np.array([[0, 1]]), 0.01)
+    state.write(Batch(np.zeros(1), mixed, np.array([[0, 1]]), origin))
     assert [(each.number, each.trusted, each.clutter_db) for each in state.shown.needles] == [
         (2, False, -3),
         (1, True, -21),
@@ -109,7 +109,7 @@ def test_a_log_without_the_clutter_column_is_added_to_as_it_is(mixed, tmp_path):
     old = "time_s,angle_deg,sigma_deg,snr_db,trusted,status,frequency_hz,calibration\n0.0,1.0,0.1,9.0,true,ok,5,\n"
     (path := tmp_path / "log.csv").write_text(old)
     log = Log.appending(path)
-    log.write(np.ones(1), mixed, None, Origin(frequency_hz=5))
+    log.write(Batch(np.ones(1), mixed, None, Origin(frequency_hz=5)))
     log.close()
     assert (
         path.read_text()

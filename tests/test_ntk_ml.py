@@ -106,7 +106,8 @@ def test_a_noisy_realignment_widens_sigma():
     rig, later = Rig("circle"), Rig("circle", boot=1)
     calibration, scores = rig.calibration(rig.sweep_deg()), []
     for _ in range(10):
-        estimator = doa_ntk.fit(calibration.realigned(later.covariances(np.array([[75.0]]), 0)[0], 75))
+        restored = calibration.realigned(later.covariances(np.array([[75.0]]), 0)[0], 75)
+        estimator = doa_ntk.fit(restored.checked(later.covariances(np.array([[160.0]]), 30)[0], 160))
         truth = later.directions(frames=50)
         found = estimator.estimate(later.covariances(truth, 30), sources=1)
         scores.append(misses(found, truth) / found.sigma_deg)

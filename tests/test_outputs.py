@@ -7,10 +7,11 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-import doa_ntk
 from doa_ntk import Calibration, InputError, Station
-from doa_ntk.geo.compass import Origin, true_bearings
+from doa_ntk.geo.compass import Orientation, true_bearings
 from doa_ntk.outputs.kraken_map import MapServer
+from doa_ntk.pipeline.batch import Batch
+from doa_ntk.pipeline.finder import Finder
 from support import EXAMPLE, POSITION, Rig, cli, refused, rows
 
 KM_PER_DEG = 111.2
@@ -26,9 +27,9 @@ def sight(server, rig, turning, angle_deg):
     sweep = rig.sweep_deg()
     labels = sweep if turning == "counter-clockwise" else -sweep
     calibration = rig.labelled(labels, rig.covariances(sweep[:, None], 20)).replace(turning=turning)
-    estimator = doa_ntk.fit(calibration)
-    found = estimator.estimate(rig.covariances(np.array([[angle_deg]]), 15))
-    server.write(np.zeros(1), found, None, Origin.of(estimator.model, calibration))
+    finder = Finder(calibration)
+    found = finder.estimator.estimate(rig.covariances(np.array([[angle_deg]]), 15))
+    server.write(Batch(np.zeros(1), found, None, finder.origin))
 
 
 def test_two_stations_cross_at_the_transmitter():
@@ -80,10 +81,10 @@ def test_the_apps_page_and_silence(monkeypatch):
 @pytest.mark.parametrize(
     ("station", "origin", "cause"),
     [
-        (Station(), Origin(turning="clockwise"), "heading"),
-        (Station(heading_deg=0), Origin(), "which way"),
-        (Station(heading_deg=0), Origin(turning="clockwise", axis_deg=0), "front from back"),
-        (Station(heading_deg=0, faces_deg=180), Origin(turning="clockwise", axis_deg=0), "neither side"),
+        (Station(), Orientation(turning="clockwise"), "heading"),
+        (Station(heading_deg=0), Orientation(), "which way"),
+        (Station(heading_deg=0), Orientation(turning="clockwise", axis_deg=0), "front from back"),
+        (Station(heading_deg=0, faces_deg=180), Orientation(turning="clockwise", axis_deg=0), "neither side"),
     ],
 )
 def test_a_bearing_that_might_be_mirrored_is_refused(station, origin, cause):

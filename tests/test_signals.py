@@ -7,25 +7,21 @@ import doa_ntk
 from doa_ntk.simulation.fullwave import FullWaveArray
 from doa_ntk.simulation.scene import Scene, Transmitter
 from doa_ntk.simulation.trials import Trials
-from doa_ntk.stream.channels import Selector
-from doa_ntk.stream.framing import Framer, Segment
+from doa_ntk.stream.front_end import FrontEnd
+from doa_ntk.stream.records import Chunk, Segment
 from support import EXAMPLE, cli, column, rms, rows
 
 RATE_HZ = 1e6
 
 
-def bearings(samples, selector=None, **framing):
-    selector, framer, batches = selector or Selector(), Framer(6, **{"snapshots": 200} | framing), []
-    selector.begin(Segment(0.0, RATE_HZ, 3.5e9))
-    for piece in np.array_split(samples, 37, 1):
-        selected, segment, _ = selector.push(piece)
-        if segment:
-            framer.begin(segment)
-        batches.append(framer.push(selected)[:2])
-    frames, metadata = (np.concatenate(parts) for parts in zip(*batches, strict=True))
-    return metadata, doa_ntk.fit(EXAMPLE).estimate(
-        frames, metadata["snapshots"], None, metadata["frequency_hz"], metadata["fault"]
-    )
+def bearings(samples, *selected, pieces=37, **framing):
+    front_end = FrontEnd(6, **{"snapshots": 200, "selected": selected} | framing)
+    whole = Chunk(samples.astype(np.complex64), Segment(0.0, RATE_HZ, 3.5e9, length=samples.shape[1]))
+    size = -(-whole.size // pieces)
+    made = list(front_end.frames(whole.cut(start, start + size) for start in range(0, whole.size, size)))
+    frames, metadata = (np.concatenate([each[part] for each in made]) for part in (0, 1))
+    known = (metadata[name] for name in ("snapshots", "frequency_hz", "fault"))
+    return metadata, doa_ntk.fit(EXAMPLE).estimate(frames, next(known), None, *known)
 
 
 @pytest.mark.parametrize("offset_hz", [0, 123_456])
@@ -34,7 +30,7 @@ def test_a_neighbour_40_db_up_and_dc_are_rejected(offset_hz):
     samples = (
         Scene(FullWaveArray(), sources, RATE_HZ).samples(2_000_000) + 0.1 * np.exp(1j * np.arange(6) ** 2)[:, None]
     )
-    metadata, found = bearings(samples, Selector(offset_hz, 25e3))
+    metadata, found = bearings(samples, (offset_hz, 25e3))
     assert np.mean(found.trusted & (found.count == 1)) > 0.98
     assert 0.85 < rms((found.strongest(1)[:, 0] - 60) / found.sigma_deg[:, 0]) < 1.15
     assert set(metadata["frequency_hz"]) == {3.5e9 + offset_hz}
@@ -43,13 +39,13 @@ def test_a_neighbour_40_db_up_and_dc_are_rejected(offset_hz):
 def test_a_slip_is_seen_on_the_whole_band_when_a_narrow_channel_is_selected(caplog):
     samples = Scene(FullWaveArray(), [Transmitter(60)], RATE_HZ).samples(200_000)
     samples[3] = np.roll(samples[3], 9)
-    _, found = bearings(samples, Selector(1e5, 10e3))
+    _, found = bearings(samples, (1e5, 10e3))
     assert set(found.status) == {"sample slip"}
     assert "channel 3 is 9 samples late" in caplog.text
 
 
 def test_narrowed_noise_counts_zero():
-    _, found = bearings(Scene(FullWaveArray(), [], RATE_HZ).samples(2_000_000), Selector(-2e5, 33e3))
+    _, found = bearings(Scene(FullWaveArray(), [], RATE_HZ).samples(2_000_000), (-2e5, 33e3))
     assert np.mean(found.count == 0) > 0.99
 
 

@@ -12,6 +12,7 @@ from doa_ntk import Array
 from doa_ntk.dsp.chance import chance_residual, residual_chance, student_factor
 from doa_ntk.dsp.compiled import interpreted
 from doa_ntk.simulation.site import random_clutter
+from doa_ntk.util.angles import wrap
 from support import ARRAYS, METRE_WAVE_HZ, Rig, misses, right, rms, scored
 
 SITE_ARRAYS = ARRAYS | {"long line": Array.ula(10, 0.35)}
@@ -192,7 +193,7 @@ def test_a_doubtful_weak_source_does_not_veto_a_strong_one(site):
     assert doubted.mean() > 0.5
     assert scored(found[doubted], truth[doubted])[0] > 0.9
     stream = found[doubted].strongest(2, trusted=True)
-    assert np.mean((abs(doa_ntk.angles.wrap(stream[:, :1] - truth[doubted])) < 10) & np.isnan(stream[:, 1:])) > 0.85
+    assert np.mean((abs(wrap(stream[:, :1] - truth[doubted])) < 10) & np.isnan(stream[:, 1:])) > 0.85
 
 
 def test_of_two_equal_lobes_the_swept_one_is_given_but_not_trusted():

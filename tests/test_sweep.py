@@ -18,11 +18,15 @@ from doa_ntk.simulation.trials import Trials
 from doa_ntk.sweeping.capture import Capture
 from doa_ntk.sweeping.realigning import check
 from doa_ntk.sweeping.sweep import Sweep
-from doa_ntk.sweeping.verification import verified
+from doa_ntk.sweeping.verification import Verifier
 from rehearsal import world_of
 from support import EXAMPLE, METRE_WAVE_HZ, Rig, cli, misses, refused, right, rms, succeeded, until
 
 LINE = ("--array", "ula:6:0.0257", "--frequency", "3.5e9")
+
+
+def verified(calibration, elsewhere):
+    return Verifier(calibration).verified(elsewhere)
 
 
 def capture(rig, *angles_deg, snr_db=20, later_deg=None):
@@ -43,13 +47,14 @@ def test_a_sweep_resumes_after_a_power_cycle(tmp_path):
     path, before, after = tmp_path / "lab.npz", Rig("circle"), Rig("circle", boot=1)
     sweep = Sweep(path, before.array)
     for angle_deg in sweep.planned_deg[:20]:
-        sweep.add(capture(before, angle_deg))
+        sweep.offer(capture(before, angle_deg))
+    sweep.close()
     sweep = Sweep(path, before.array, resume=True)
     sweep.tune(METRE_WAVE_HZ)
     assert sweep.remaining_deg == list(range(190, 360, 10))
-    assert "190° again first" in sweep.objection(capture(after, 200))
-    for angle_deg in sweep.remaining_deg:
-        sweep.add(capture(after, angle_deg))
+    assert "190° again first" in sweep.offer(capture(after, 200))[1]
+    while sweep.remaining_deg:
+        assert sweep.offer(capture(after, sweep.remaining_deg[0]))[0]
     assert sweep.drop(100) and sweep.drop(110) and not sweep.drop(100)
     assert 100 <= sweep.progress("", judge=True).suggested_deg <= 110
     assert len(Calibration.load(path)) == 34
@@ -177,10 +182,10 @@ def test_verify_scores_whatever_it_is_given_and_adds_to_the_last(caplog, tmp_pat
 
 def test_a_wide_sigma_does_not_excuse_a_failed_check():
     rig = Rig("circle")
-    estimator, heard = rig.among(-8).fit(), capture(rig.among(), 100)
-    found = estimator.estimate(heard.covariance, heard.snapshots)
+    calibration, heard = rig.among(-8).calibration(rig.sweep_deg()), capture(rig.among(), 100)
+    found = doa_ntk.fit(calibration).estimate(heard.covariance, heard.snapshots)
     assert found.trusted[0] and found.sigma_deg[0, 0] > 3
-    assert [check(estimator, heard._replace(angle_deg=found.angles_deg[0, 0] + off))[0] for off in (5, 8)] == [
+    assert [check(calibration, heard._replace(angle_deg=found.angles_deg[0, 0] + off)).passed for off in (5, 8)] == [
         True,
         False,
     ]
@@ -191,7 +196,7 @@ def test_a_sweep_can_verify_another(tmp_path):
     rig.calibration(rig.sweep_deg()).save(tmp_path / "lab.npz")
     sweep = Sweep(tmp_path / "verified.npz", rig.array, verifies=tmp_path / "lab.npz")
     for angle_deg in (33, 207):
-        sweep.add(capture(rig, angle_deg + 1)._replace(angle_deg=angle_deg))
+        sweep.offer(capture(rig, angle_deg + 1)._replace(angle_deg=angle_deg))
     stored = Calibration.load(tmp_path / "verified.npz")
     assert len(stored) == 36
     assert stored.verification[:, :2] == pytest.approx(np.array([[33, 1], [207, 1]]), abs=0.15)

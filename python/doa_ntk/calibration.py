@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from pathlib import Path
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,31 +11,38 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from .array import Array, check_frequency
 from .errors import InputError, number
-from .util.files import PathLike, expanded, replacing
+from .learning.measurements import Measurements, Realignment
+from .util.archives import read_arrays
+from .util.files import PathLike, replacing
 
 FORMAT = "gr-doa_ntk calibration"
-VERSION = 1
+VERSION = 2
 MAX_POINTS = 20_000
-_MAX_BYTES = 512 * 2**20
-_PER_POINT = ("frequency_hz", "angles_deg", "covariances", "snapshots", "times_s", "radio_settings")
-_OPTIONAL = ("turning", "verification")
+_PER_POINT = ("frequency_hz", "angles_deg", "covariances", "snapshots", "times_s", "radio_settings", "receiver_gains")
+_OF_ALL = ("alignment_error", "turning", "verification", "realignment")
+_SINCE_VERSION_2 = ("receiver_gains", "realignment")
+_OPTIONAL = ("turning", "verification", *_SINCE_VERSION_2)
+_CHECKED_AT_ONCE = 256  # points, so that the working memory stays small
 COUNTER_CLOCKWISE, CLOCKWISE = "counter-clockwise", "clockwise"
 
 
 class Calibration:
-    """N measurements of one array. Each argument but the array has a value for every point; scalars broadcast.
+    """N measurements of one array. Each argument up to the settings has a value for every point; scalars broadcast.
 
     Args:
         array: the elements as drawn.
         frequency_hz: radio frequency.
         angles_deg: (N,) where the transmitter was, in any order and in the convention that bearings should use.
-        covariances: (N, M, M) with ``R[i, j] = mean(x_i * conj(x_j))``, or (N, M) single snapshots.
+        covariances: (N, M, M) with ``R[i, j] = mean(x_i * conj(x_j))``, or (N, M) single snapshots. Nothing ever
+            changes them.
         snapshots: independent samples behind each covariance.
         times_s: Unix time of each capture, NaN if unknown.
         radio_settings: the radio's settings, as JSON text.
         alignment_error: variance that realignment has added to each element of the unit response.
         turning: which way the angles rise, seen from above: ``counter-clockwise``, ``clockwise``, or empty if unknown.
         verification: (V, 3) known angle, bearing error and unexplained share of power, for captures from elsewhere.
+        receiver_gains: (N, M) the complex factor by which each receiver has changed since each point was measured.
+        realignment: the three values of a `Realignment`, or none.
     """
 
     def __init__(
@@ -50,23 +57,28 @@ class Calibration:
         alignment_error: float = 0.0,
         turning: str = "",
         verification: ArrayLike = (),
+        receiver_gains: ArrayLike = 1.0,
+        realignment: ArrayLike | None = None,
     ) -> None:
         self.array = Array.parse(array)
         points = np.size(angles_deg)
         if not 1 <= points <= MAX_POINTS:
             raise InputError(f"a calibration holds 1 to {MAX_POINTS} points, not {points}")
-        self.angles_deg = _per_point("angles_deg", angles_deg, points, float)
-        self.frequency_hz = _per_point("frequency_hz", frequency_hz, points, float)
-        self.snapshots = _per_point("snapshots", snapshots, points, float)
-        self.times_s = _per_point("times_s", times_s, points, float)
-        self.radio_settings = _per_point("radio_settings", radio_settings, points, str)
+        self.angles_deg = _per_point("angles_deg", angles_deg, float, points)
+        self.frequency_hz = _per_point("frequency_hz", frequency_hz, float, points)
+        self.snapshots = _per_point("snapshots", snapshots, float, points)
+        self.times_s = _per_point("times_s", times_s, float, points)
+        self.radio_settings = _per_point("radio_settings", radio_settings, str, points)
+        self.receiver_gains = _per_point("receiver_gains", receiver_gains, complex, points, self.array.channels)
         self.alignment_error = number("alignment_error", alignment_error, 0, 1e3)
         self.turning, self.verification = check_turning(turning), np.array(verification, float).reshape(-1, 3)
+        self.realignment = _checked_realignment(realignment)
         if not ((self.verification >= [-720, -180, 0]) & (self.verification <= [720, 180, 1])).all():
             raise InputError("each row of the verification must be an angle, an error in degrees and a share")
         for extreme in (np.min, np.max):
             number("each calibration angle", extreme(self.angles_deg), -720, 720)
             number("snapshots", extreme(self.snapshots), 1, 1e15)
+            number("each receiver's gain", extreme(abs(self.receiver_gains)), 1e-6, 1e6)
             self.array.in_wavelengths(check_frequency(extreme(self.frequency_hz)))
         self.covariances = self._checked(np.array(covariances, dtype=complex))
 
@@ -79,18 +91,8 @@ class Calibration:
                 f"{points} angles on an array of {channels} channels need covariances of shape "
                 f"{(points, channels, channels)}, not {covariances.shape}"
             )
-
-        def refuse(bad: NDArray, cause: str) -> None:
-            if bad.any():
-                raise InputError(f"the calibration point at {self.angles_deg[bad.argmax()]:g}° {cause}")
-
-        refuse(~np.isfinite(covariances).all((1, 2)), "has NaN or infinite samples")
-        size = abs(covariances).max((1, 2))
-        refuse(size == 0, "has all-zero samples")
-        refuse((size < 1e-60) | (size > 1e60), "has a power that no receiver gives")
-        skew = abs(covariances - covariances.conj().swapaxes(1, 2)).max((1, 2))
-        negative = (np.einsum("nmm->nm", covariances).real < 0).any(1)
-        refuse((skew > 1e-3 * size) | negative, "is not a covariance: it must be Hermitian, with a positive diagonal")
+        for first in range(0, points, _CHECKED_AT_ONCE):
+            _check_points(self.angles_deg[first:], covariances[first : first + _CHECKED_AT_ONCE])
         covariances.flags.writeable = False
         return covariances
 
@@ -104,19 +106,37 @@ class Calibration:
         )
 
     def _fields(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in (*_PER_POINT, "alignment_error", *_OPTIONAL)}
+        return {name: getattr(self, name) for name in (*_PER_POINT, *_OF_ALL)}
 
     def replace(self, **fields: Any) -> Calibration:
         """This calibration with other values for some of its arguments."""
+        if "receiver_gains" not in fields and (self.receiver_gains == 1).all():
+            fields["receiver_gains"] = 1.0  # which suits any number of points
         return Calibration(self.array, **self._fields() | fields)
 
+    @cached_property
+    def measurements(self) -> Measurements:
+        """What estimators learn from: the points as the receivers would measure them now."""
+        covariances, gains = self.covariances, self.receiver_gains
+        if (gains != 1).any():
+            covariances = covariances * gains[:, :, None]
+            covariances *= gains[:, None].conj()
+        points = self.frequency_hz, self.angles_deg, covariances, self.snapshots
+        return Measurements(self.array, *points, self.alignment_error, self.verification, self.realignment)
+
     @property
+    def unchecked(self) -> bool:
+        """Whether it was realigned on one angle, and no second has shown that the transmitter really stood there."""
+        return bool(self.realignment and not self.realignment.checked)
+
+    @cached_property
     def fingerprint(self) -> str:
-        """Names this calibration in logs. Anything that changes its bearings changes this."""
-        parts = (self.array.positions_m, self.angles_deg, self.frequency_hz, self.covariances, self.verification)
-        return (
-            "cal-" + hashlib.sha256(b"".join(part.tobytes() for part in parts) + self.turning.encode()).hexdigest()[:10]
-        )
+        """Names this calibration in logs. Anything that changes a bearing, its sigma or its trust changes this."""
+        digest = hashlib.sha256(self.array.positions_m.tobytes() + self.turning.encode())
+        for name, value in self._fields().items():
+            if name not in ("times_s", "radio_settings", "turning") and value is not None:
+                digest.update(np.ascontiguousarray(value).ravel().data)
+        return f"cal-{digest.hexdigest()[:10]}"
 
     def select(self, points: Any) -> Calibration:
         """The calibration made of these points: indices, a slice or a mask."""
@@ -130,45 +150,64 @@ class Calibration:
         joined = {name: np.concatenate([getattr(self, name), getattr(other, name)]) for name in _PER_POINT}
         if self.turning and other.turning not in ("", self.turning):
             raise InputError("the two calibrations' angles turn opposite ways")
-        error = max(self.alignment_error, other.alignment_error)
-        verification = np.concatenate([self.verification, other.verification])
+        realignments = filter(None, (self.realignment, other.realignment))
         return self.replace(
-            **joined, alignment_error=error, turning=self.turning or other.turning, verification=verification
+            **joined,
+            alignment_error=max(self.alignment_error, other.alignment_error),
+            turning=self.turning or other.turning,
+            verification=np.concatenate([self.verification, other.verification]),
+            realignment=max(realignments, key=lambda each: (not each.checked, each.sigma_deg), default=None),
         )
 
     def realigned(self, covariance: ArrayLike, angle_deg: float, snapshots: float | None = None) -> Calibration:
-        """This calibration as the receivers would measure it now, after a power cycle changed their phases.
+        """This calibration for the receivers as they are now, after a power cycle changed their phases.
 
         ``covariance`` is (M, M), from one transmitter at ``angle_deg``; ``snapshots`` defaults to the sweep's. One
-        capture cannot check itself, so estimate a second known angle with the result.
+        capture cannot check itself, so until `checked`, sigma allows for a transmitter that was placed by eye.
         """
-        from .learning.realignment import receiver_change
+        from .learning.realignment import BY_EYE_DEG, receiver_change
 
-        change, error = receiver_change(self, covariance, angle_deg, snapshots)
-        changed = {"covariances": self.covariances * np.outer(change, change.conj()), "alignment_error": error}
-        return self.replace(**changed)
+        change, error = receiver_change(self.measurements, covariance, angle_deg, snapshots)
+        unchecked = Realignment(angle_deg, BY_EYE_DEG, False)
+        return self.replace(receiver_gains=self.receiver_gains * change, alignment_error=error, realignment=unchecked)
+
+    def checked(self, covariance: ArrayLike, angle_deg: float, snapshots: float | None = None) -> Calibration:
+        """This realigned calibration, confirmed on a second known angle. Raises `InputError` if that disagrees."""
+        from .learning.checking import check_realignment
+
+        verdict = check_realignment(self.measurements, covariance, angle_deg, snapshots)
+        if not verdict.passed or (self.unchecked and verdict.realignment is self.realignment):
+            raise InputError(verdict.text)
+        return self.replace(realignment=verdict.realignment)
 
     def save(self, path: PathLike) -> None:
-        """Write a versioned ``.npz`` without pickle to exactly ``path``, replacing any file there atomically."""
+        """Write a versioned ``.npz`` without pickle to exactly ``path``, replacing any file there atomically.
+
+        It has the lowest version that can hold it.
+        """
+        plain = not (self.realignment or (self.receiver_gains != 1).any())
+        fields: Any = self._fields() | {"realignment": np.array(self.realignment or (), float)}
+        fields = {name: value for name, value in fields.items() if not (plain and name in _SINCE_VERSION_2)}
+        version = 1 if plain else VERSION
         with replacing(path) as file:
-            np.savez(file, format=FORMAT, version=VERSION, positions_m=self.array.positions_m, **self._fields())
+            np.savez(file, format=FORMAT, version=version, positions_m=self.array.positions_m, **fields)
 
     @classmethod
     def load(cls, path: PathLike | Calibration) -> Calibration:
         """Read a file. A Calibration passes through."""
         if isinstance(path, Calibration):
             return path
-        stored = _read(expanded(path))
+        stored = read_arrays(path, "calibration")
         if str(stored.get("format")) != FORMAT:
             raise InputError(f"{path} is not a calibration: it is an archive from another program")
         try:
-            for name in stored.keys() - {"covariances"}:
+            for name in stored.keys() - {"covariances", "receiver_gains"}:
                 if np.iscomplexobj(stored[name]):
                     raise InputError(f"its {name} is complex")
             if number("its version", stored["version"], 1) > VERSION:
                 raise InputError(f"it has format version {stored['version']}: upgrade gr-doa_ntk to open it")
-            fields = {name: stored[name] for name in (*_PER_POINT, "alignment_error")}
-            fields |= {name: stored[name] for name in _OPTIONAL if name in stored}
+            optional = set(_OPTIONAL) - set(_SINCE_VERSION_2 if stored["version"] > 1 else ())
+            fields = {name: stored[name] for name in (*_PER_POINT, *_OF_ALL) if name in stored or name not in optional}
             return cls(Array(stored["positions_m"]), **fields)
         except KeyError as error:
             raise InputError(f"the calibration {path} is damaged: it has no {error}") from None
@@ -182,26 +221,33 @@ def check_turning(turning: object) -> str:
     return str(turning)
 
 
-def _per_point(name: str, values: ArrayLike, points: int, dtype: DTypeLike) -> NDArray:
+def _per_point(name: str, values: ArrayLike, dtype: DTypeLike, *shape: int) -> NDArray:
     try:
-        return np.broadcast_to(np.array(values, dtype=dtype), (points,))
+        return np.broadcast_to(np.array(values, dtype=dtype), shape)
     except (TypeError, ValueError):
-        raise InputError(f"{name} must be one value, or one for each of the {points} points") from None
+        raise InputError(f"{name} must be one value, or one for each of the {shape[0]} points") from None
 
 
-def _read(path: Path) -> dict[str, Any]:
-    """Every array in an ``.npz`` file."""
-    if not path.is_file():
-        raise InputError(f"calibration file not found: {path}")
-    with path.open("rb") as file:
-        start = file.read(2)
-        if start != b"PK":
-            raise InputError(f"{path} is not a calibration: it is {'not an .npz archive' if start else 'empty'}")
-        file.seek(0)
-        try:
-            with np.load(file, allow_pickle=False) as archive:
-                if sum(member.file_size for member in archive.zip.infolist()) <= _MAX_BYTES:
-                    return dict(archive) if "format" in archive else {}
-        except Exception as error:  # zipfile, zlib and NumPy let many kinds through from a damaged file
-            raise InputError(f"the calibration {path} is truncated or damaged ({error})") from None
-    raise InputError(f"{path} is too large for a calibration: it unpacks to over {_MAX_BYTES >> 20} MiB")
+def _checked_realignment(values: ArrayLike | None) -> Realignment | None:
+    if values is None or not np.size(values):
+        return None
+    if np.shape(values) != (3,):
+        raise InputError("a realignment is an angle, its sigma, and whether it has been checked")
+    angle_deg, sigma_deg, checked = np.asarray(values, float)
+    return Realignment(
+        number("the realignment's angle", angle_deg, -720, 720), number("its sigma", sigma_deg, 0, 180), bool(checked)
+    )
+
+
+def _check_points(angles_deg: NDArray, covariances: NDArray) -> None:
+    def refuse(bad: NDArray, cause: str) -> None:
+        if bad.any():
+            raise InputError(f"the calibration point at {angles_deg[bad.argmax()]:g}° {cause}")
+
+    refuse(~np.isfinite(covariances).all((1, 2)), "has NaN or infinite samples")
+    size = abs(covariances).max((1, 2))
+    refuse(size == 0, "has all-zero samples")
+    refuse((size < 1e-60) | (size > 1e60), "has a power that no receiver gives")
+    skew = abs(covariances - covariances.conj().swapaxes(1, 2)).max((1, 2))
+    negative = (np.einsum("nmm->nm", covariances).real < 0).any(1)
+    refuse((skew > 1e-3 * size) | negative, "is not a covariance: it must be Hermitian, with a positive diagonal")

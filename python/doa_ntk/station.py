@@ -7,14 +7,13 @@ import re
 import tomllib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from .array import Array, check_frequency
-from .devices.radios import scheme
-from .errors import InputError, number
+from .errors import InputError
 from .util.files import PathLike, expanded
-from .util.typed import degrees, hertz, read_text
+from .util.typed import decibels, degrees, hertz, read_text
+from .util.uris import split_scheme
 
 
 def _text(name: str, value: Any) -> str:
@@ -35,7 +34,7 @@ _KEYS: dict[str, tuple[str, Callable[[str, Any], Any]]] = {
     "calibration": ("calibration", _text),
     "frequency": ("frequency_hz", lambda name, value: check_frequency(hertz(name, value))),
     "sample_rate": ("sample_rate_hz", hertz),
-    "gain": ("gain_db", lambda name, value: number(name, str(value).lower().removesuffix("db").replace(",", "."))),
+    "gain": ("gain_db", decibels),
     "latitude": ("latitude_deg", lambda name, value: degrees(name, value, 90)),
     "longitude": ("longitude_deg", lambda name, value: degrees(name, value, 180)),
     "heading": ("heading_deg", lambda name, value: degrees(name, value, 360)),
@@ -83,8 +82,8 @@ class Station:
                     raise InputError(f"{plain} is given twice")
                 fields[name] = read(key, value)
             for name in ("calibration", "radio"):
-                if name in fields and (name == "calibration" or scheme(fields[name]) == "file"):
-                    fields[name] = str(Path(path).parent / expanded(fields[name].removeprefix("file:")))
+                if name in fields and (name == "calibration" or split_scheme(fields[name])[0] == "file"):
+                    fields[name] = str(expanded(path).parent / expanded(fields[name].removeprefix("file:")))
         except tomllib.TOMLDecodeError as error:
             raise InputError(f'{path}: {error}. Each line is key = 1.5, or key = "text" in straight quotes') from None
         except (ValueError, RecursionError) as error:  # ours, or a number or a list that is too long for TOML

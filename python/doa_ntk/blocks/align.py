@@ -1,6 +1,6 @@
 """Align: any receivers that share a clock, made into one coherent array."""
 
-import logging
+from collections import deque
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,19 +8,14 @@ from gnuradio import gr
 from numpy.typing import NDArray
 
 from ..array import check_channels
-from ..devices.radios.base import Chunk, Health
-from ..errors import InputError
-from ..status import Status
-from ..stream.alignment.aligner import Aligner
+from ..devices.radios.base import Health
 from ..stream.alignment.correction import compile_now
 from ..stream.alignment.reference import Reference
-from ..stream.framing import Segment
-from ..stream.slips import SlipMonitor
-from .gateway import Message
+from ..stream.alignment.stage import AlignmentStage
+from ..stream.records import Chunk
+from . import hang_up
 from .samples import SampleBlock
-from .tags import SegmentReader
-
-log = logging.getLogger(__name__)
+from .tags import ChunkReader
 
 
 class Align(SampleBlock):
@@ -53,73 +48,28 @@ class Align(SampleBlock):
     ) -> None:
         channels = check_channels(channels)
         parsed = Reference.parse({"reference": reference, "switch": switch, "band": band, "recheck": recheck_s})
-        if parsed.kind == "internal":
-            raise InputError("the Align block has no transmitter of its own: its reference is code or noise")
+        stage = AlignmentStage(channels, parsed)
         super().__init__("Align", [np.complex64] * channels, channels, interleaved)
         self.set_tag_propagation_policy(gr.TPP_DONT)
-        self._reference = parsed
-        self._readers = [SegmentReader(port, sample_rate_hz, frequency_hz) for port in range(channels)]
-        self._aligner: Aligner | None = None
-        self._origin = Segment()
-        self._waiting: list[Chunk] = []
-        self._slips = SlipMonitor(channels)
-        self._last: tuple[int, int] | None = None  # where the last piece ended, and its fault
-        self._proven, self._drops, self._state = False, 0, "aligning"
-        self.listen("command", self._command)
+        self._stage, self._reader = stage, ChunkReader(False, sample_rate_hz, frequency_hz, channels)
+        self._waiting: deque[Chunk] = deque()
+        self.obey(stage.command)
+        hang_up.guard(self)
         compile_now()
 
-    def _command(self, command: Message) -> None:
-        if "realign" in command:
-            self.end()
-
     def end(self) -> None:
-        if self._aligner:
-            self._aligner.close()
-        self._aligner = None
+        self._stage.close()
 
     def forecast(self, outputs: int, inputs: int) -> list[int]:
         return [0 if self._waiting or self.holding else 1] * inputs
 
     def process(self, inputs: Sequence[NDArray], outputs: Sequence[NDArray]) -> int:
+        stage = self._stage
         if not (self._waiting or self.holding):
-            self._take(inputs)
+            chunk = self._reader.read(self, inputs)
+            self._waiting.extend(stage.push(chunk))
+            self.consume_each(chunk.size)
         if self._waiting and not self.holding:
-            self.hold(self._waiting.pop(0))
-        self.report(Health(self._state, self._state == "streaming", self._drops))
+            self.hold(self._waiting.popleft())
+        self.report(Health(stage.state, stage.state == "streaming", stage.drops))
         return self.emit(outputs)
-
-    def _take(self, inputs: Sequence[NDArray]) -> None:
-        size, broken = min(len(stream) for stream in inputs), False
-        for reader in self._readers:
-            before_hz = reader.segment.frequency_hz
-            size, began = reader.advance(self, size)
-            if began and self._aligner:
-                broken = True
-                self._drops += reader is self._readers[0] and not abs(reader.segment.frequency_hz - before_hz) > 0
-        if broken:
-            self.end()
-        if not self._aligner:
-            self._origin, self._last = self._readers[0].now(self), None
-            if np.isnan(self._origin.sample_rate_hz):
-                raise InputError(
-                    "the sample rate is unknown: the source does not tag it, so give it to the Align block"
-                )
-            self._aligner = Aligner(self.channels, self._origin.sample_rate_hz, self._reference, patient=self._proven)
-        origin, aligner = self._origin, self._aligner
-        for samples, position, fault, bandwidth in aligner.push([stream[:size] for stream in inputs]):
-            if not self._last or self._last[0] != position:
-                self._slips.restart(origin.sample_rate_hz)
-            if self._slips.feed(samples, samples.shape[1]):
-                fault = Status.SLIP
-                aligner.recheck()
-            time_s = origin.time_s + position / origin.sample_rate_hz
-            segment = origin._replace(
-                time_s=time_s, fault=origin.fault or fault, bandwidth=origin.bandwidth * bandwidth
-            )
-            self._waiting.append(Chunk(samples, None if self._last == (position, fault) else segment))
-            self._last, self._proven = (position + samples.shape[1], fault), True
-        self.consume_each(size)
-        state = aligner.problem or "streaming"
-        if state not in (self._state, "streaming", "aligning"):
-            log.warning("Align: %s", state)
-        self._state = state

@@ -1,6 +1,7 @@
 """What every block shares: guarded work and handlers, plain Python messages, and staying alive while connected."""
 
 import inspect
+import logging
 import time
 import weakref
 from collections.abc import Callable, Mapping, Sequence
@@ -15,6 +16,8 @@ from numpy.typing import NDArray
 from . import gateway
 from .failure import fail
 from .gateway import Message
+
+log = logging.getLogger(__name__)
 
 WORK_DONE = -1
 
@@ -32,7 +35,7 @@ class Block(gr.basic_block):
     def __init__(self, name: str, in_sig: Any = None, out_sig: Any = None, buffer_items: int = BUFFER_FRAMES) -> None:
         gr.basic_block.__init__(self, name, in_sig, out_sig)
         self._title = name
-        self._failed = False
+        self._failed = self.running = False
         self._most_frames, self._rested_s = 0, 0.0
         self._flowgraph: Callable[[], Any] = lambda: None
         self._release_thread: Callable[[], None] = lambda: None
@@ -94,14 +97,14 @@ class Block(gr.basic_block):
 
     def start(self) -> bool:
         self._release_thread = gateway.keep_thread_state()
-        self._failed = False
+        self._failed, self.running = False, True
         self.guarded(self.begin)
         return True
 
     def stop(self) -> bool:
         failed, self._failed = self._failed, False  # a block that has failed still lets go of what it holds
         self.guarded(self.end)
-        self._failed |= failed
+        self._failed, self.running = self._failed or failed, False
         release, self._release_thread = self._release_thread, lambda: None
         release()
         return True
@@ -117,9 +120,22 @@ class Block(gr.basic_block):
 
     def listen(self, port: str, handler: Callable[[Message], None]) -> None:
         """Make a message input. ``handler`` gets each dictionary, or (key, value) pair, as a Python dict."""
+        self._register(port, lambda message: handler(gateway.from_pmt(message)))
 
+    def obey(self, handler: Callable[[Message], None]) -> None:
+        """Make the ``command`` input. Anyone may send to it, so a bad command is reported and the stream goes on."""
+
+        def attempt(message: Any) -> None:
+            try:
+                handler(gateway.from_pmt(message))
+            except (ValueError, TypeError, LookupError) as error:
+                log.error("%s cannot follow a command: %s", self._title, error)
+
+        self._register("command", attempt)
+
+    def _register(self, port: str, handler: Callable[[Any], None]) -> None:
         def receive(message: Any) -> None:
-            self.guarded(lambda: handler(gateway.from_pmt(message)))
+            self.guarded(handler, message)
 
         receive.__name__ = f"_receive_{port}"  # GNU Radio looks handlers up on the block, by name
         setattr(self, receive.__name__, receive)
@@ -134,6 +150,11 @@ class Block(gr.basic_block):
     def heard(self, port: str) -> bool:
         """Whether anything is connected to a message output."""
         return not pmt.is_null(self.message_subscribers(self._ports[port]))
+
+    def tell_radio(self, command: Mapping[str, Any]) -> bool:
+        """Send on the ``radio`` port. Returns whether anything is connected to it."""
+        self.send("radio", command)
+        return self.heard("radio")
 
     def send(self, port: str, message: Mapping[str, Any]) -> None:
         """Publish a dictionary. Arrays go as flat uniform vectors."""

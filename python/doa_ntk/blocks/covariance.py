@@ -1,15 +1,18 @@
 """Covariance: M sample streams in, one matrix a frame out."""
 
+from collections import deque
 from collections.abc import Sequence
 
 from gnuradio import gr
 from numpy.typing import NDArray
 
-from ..dsp.covariance import compile_now
 from ..stream.framing import Framer
+from ..stream.integrity import Integrity, compile_now
+from ..stream.records import Frames
 from .base import Block, vector
+from .frame_tags import write_metadata
 from .samples import sample_ports
-from .tags import SegmentReader, write_metadata
+from .tags import ChunkReader
 
 
 class Covariance(Block):
@@ -20,13 +23,14 @@ class Covariance(Block):
 
     Outputs:
         A row-major vector of M*M complex numbers a frame, tagged with its time, snapshots, frequency and any fault:
-        clipping, or a slip between channels.
+        clipping, or a slip between channels. The snapshots allow for any filter before the block.
 
     Args:
         snapshots: samples in a frame.
         overlap: samples that a frame shares with the next.
         average: frames whose samples are pooled in each output.
-        sample_rate_hz, frequency_hz: for a source that does not tag them.
+        sample_rate_hz, frequency_hz: for a source that does not tag them. A first rate tag that is a multiple of
+            ``sample_rate_hz`` is taken to come from before a decimator.
         interleaved: one input, a vector a sample.
         bursts: make a frame of each burst, from its own samples, and none of the silence.
     """
@@ -43,27 +47,32 @@ class Covariance(Block):
         bursts: bool = False,
     ) -> None:
         framer = Framer(channels, snapshots, overlap, average, bursts)
-        channels = framer.accumulator.channels
+        channels = framer.channels
         super().__init__("Covariance", sample_ports(channels, interleaved), [vector(channels**2)])
         self.set_tag_propagation_policy(gr.TPP_DONT)
-        self.channels, self._framer, self._interleaved = channels, framer, interleaved
-        self._reader = SegmentReader(0, sample_rate_hz, frequency_hz)
+        self.channels, self._integrity, self._framer = channels, Integrity(channels), framer
+        self._reader, self._waiting = ChunkReader(interleaved, sample_rate_hz, frequency_hz), deque[Frames]()
         compile_now()
 
     def begin(self) -> None:
-        self._framer.begin(self._reader.segment)
+        self._reader.restart()
 
     def forecast(self, outputs: int, inputs: int) -> list[int]:
         """Partial frames are kept here, so a frame may be longer than any buffer."""
-        return [0 if self._framer.waiting else 1] * inputs
+        return [0 if self._waiting else 1] * inputs
 
     def process(self, inputs: Sequence[NDArray], outputs: Sequence[NDArray]) -> int:
-        framer = self._framer
-        streams, began = (inputs, False) if framer.waiting else self._reader.take(self, inputs, self._interleaved)
-        if began:
-            framer.begin(self._reader.segment)
-        _, metadata, consumed = framer.push(streams, outputs[0].reshape(-1, self.channels, self.channels))
-        if len(metadata):
-            write_metadata(self, metadata, framer.period_s, framer.segment.settings, framer.slip)
-        self.consume_each(consumed)
-        return len(metadata)
+        room = len(outputs[0])
+        if not self._waiting:
+            chunk = self._reader.read(self, inputs, self._framer.samples_for(room))
+            self._waiting.extend(self._framer.push(self._integrity.push(chunk)))
+            self.consume_each(chunk.size)
+        if not self._waiting:
+            return 0
+        frames = self._waiting.popleft()
+        if frames.size > room:
+            self._waiting.appendleft(frames.take(slice(room, None)))
+            frames = frames.take(slice(room))
+        outputs[0][: frames.size] = frames.covariances.reshape(frames.size, -1)
+        write_metadata(self, frames)
+        return frames.size

@@ -18,7 +18,7 @@ class Display(Block):
         ``baseline``: optional ``bearings`` of a second estimator, to compare with.
 
     Outputs:
-        ``command``: for the estimator, from the Realign and Check buttons; and for Channel Select, from clicks.
+        ``command``: for the estimators, from the Realign and Check buttons; and for Channel Select, from clicks.
 
     Args:
         history_s: length of the plot against time.
@@ -32,13 +32,16 @@ class Display(Block):
         self.listen("bearings", self._bearings)
         self.listen("baseline", lambda message: state.add_baseline(read_bearings(message).found))
         self.listen("status", self._status)
-        self.listen("view", state.set_view)
+        self.listen("view", self._view)
         self.listen("band", state.set_band)
         self.offer("command")
 
     def _bearings(self, message: Message) -> None:
-        _, found, identities, origin = read_bearings(message)
-        self.state.add_bearings(found, identities, message["period_s"], origin.channel, origin.frequency_hz)
+        self.state.write(read_bearings(message), message["period_s"])
+
+    def _view(self, message: Message) -> None:
+        if command := self.state.set_view(message):
+            self.send("command", command)
 
     def _status(self, message: Message) -> None:
         self.state.set_health(read_health(message))

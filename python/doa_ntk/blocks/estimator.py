@@ -3,13 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from numpy.typing import NDArray
-
 from ..array import Array
-from ..bearings import Bearings
 from ..calibration import Calibration
 from ..errors import InputError
-from ..estimators import DEFAULT_METHOD, LIVE, MAX_SIGMA_DEG, OFFLINE, fit
+from ..estimators import DEFAULT_METHOD, check_live
+from ..pipeline.finder import Finder
 from ..util.files import PathLike
 from .base import vector
 from .bearing_block import BearingBlock, OnBearings
@@ -21,6 +19,7 @@ class Estimator(BearingBlock):
     Inputs:
         Covariances.
         ``command``: ``realign_deg`` realigns on a transmitter at that angle; ``check_deg`` measures the error at one.
+        Either is for the ``channel`` that it names, or else for channel 0.
 
     Outputs:
         Optional stream: ``max_sources`` float32 angles a frame, ascending; NaN if absent or untrusted.
@@ -29,12 +28,13 @@ class Estimator(BearingBlock):
 
     Args:
         calibration: a file or a `Calibration`. Without one, ``array`` and ``frequency_hz`` give an ideal array.
+        frequency_hz: the centre of the band, for frames that are not tagged with it.
         method, options: as `doa_ntk.fit`, but for the offline baselines.
         sources: how many bearings to find; None or 0 counts them.
         max_sources: width of the stream, by default 3 or ``sources``. The strongest sources fill it.
         channels: checked against the calibration's, if given.
         snapshots: for frames that are not tagged.
-        max_sigma_deg: a bearing with a wider error bar is not trusted.
+        max_sigma_deg: a bearing with a wider error bar is not trusted. By default, 10°.
         track: give each source a stable identity in the messages.
         on_bearings: called on the block's thread with each batch's times, bearings, identities and origin.
     """
@@ -49,32 +49,15 @@ class Estimator(BearingBlock):
         array: Array | str | None = None,
         frequency_hz: float | None = None,
         snapshots: float = 1000,
-        max_sigma_deg: float = MAX_SIGMA_DEG,
+        max_sigma_deg: float | None = None,
         track: bool = False,
         on_bearings: OnBearings | None = None,
         options: Mapping[str, Any] | None = None,
     ) -> None:
-        if method in OFFLINE:
-            raise InputError(f"{method} is an offline baseline: for live bearings choose from {', '.join(LIVE)}")
-
-        def refit(known: Calibration | Array) -> Any:
-            return fit(known, method, frequency_hz=frequency_hz or None, max_sigma_deg=max_sigma_deg, **(options or {}))
-
-        loaded = Calibration.load(calibration) if calibration else None
-        if not (loaded or array):
+        if not (calibration or array):
             raise InputError("the DoA Estimator needs a calibration, or else an array and a frequency")
-        estimator = refit(loaded or Array.parse(array or ""))
-        estimator.check_channels(channels or estimator.channels, "the block")
-        asked = estimator.check_sources(sources or None)
-        width = (asked or 3) if max_sources is None else max_sources
-        item = vector(estimator.channels**2)
-        super().__init__("DoA Estimator", item, estimator, loaded, refit, width, snapshots, track, on_bearings)
-        self.sources = asked or None
-
-    def covariances(self, items: NDArray) -> NDArray:
-        return items.reshape(-1, self.channels, self.channels)
-
-    def find(self, items: NDArray, metadata: NDArray) -> Bearings:
-        return self.estimator.estimate(
-            self.covariances(items), metadata["snapshots"], self.sources, metadata["frequency_hz"], metadata["fault"]
-        )
+        own = {"max_sigma_deg": max_sigma_deg, **(options or {})}
+        known = Calibration.load(calibration) if calibration else Array.parse(array or "")
+        finder = Finder(known, check_live(method), sources or None, frequency_hz or None, track, self.tell_radio, **own)
+        width = (finder.sources or 3) if max_sources is None else max_sources
+        super().__init__("DoA Estimator", vector(finder.channels**2), finder, channels, width, snapshots, on_bearings)

@@ -4,6 +4,7 @@ Left to GNU Radio, an exception in a Python block hangs ``wait()`` and the progr
 """
 
 import atexit
+import contextlib
 import gc
 import os
 import signal
@@ -21,10 +22,11 @@ _failures: list[Exception] = []
 
 def fail(block_name: str, error: Exception, flowgraph: Any) -> None:
     """Report the error, stop ``flowgraph`` (or every one, if None) and any Qt loop, and make the exit status 1."""
-    if not isinstance(error, InputError | OSError):
-        traceback.print_exception(error)
-    print(f"doa-ntk: error in {block_name}: {error}", file=sys.stderr, flush=True)
     _failures.append(error)
+    with contextlib.suppress(OSError):  # the terminal may have gone
+        if not isinstance(error, InputError | OSError):
+            traceback.print_exception(error)
+        print(f"doa-ntk: error in {block_name}: {error}", file=sys.stderr, flush=True)
     # Stopping interrupts the scheduler's threads, and this is one of them.
     threading.Thread(target=_stop, args=(flowgraph,), daemon=True).start()
 
@@ -36,11 +38,16 @@ def take_failure() -> Exception | None:
     return first
 
 
-def _stop(flowgraph: Any) -> None:
+def stop_flowgraphs(flowgraph: Any) -> None:
+    """Stop this one or, if None, every one."""
     for top in (
         [flowgraph] if flowgraph else [found for found in gc.get_objects() if gr.top_block in type(found).__mro__]
     ):
         top.stop()
+
+
+def _stop(flowgraph: Any) -> None:
+    stop_flowgraphs(flowgraph)
     qt = sys.modules.get("PyQt5.QtCore")
     if qt and qt.QCoreApplication.instance():
         qt.QMetaObject.invokeMethod(qt.QCoreApplication.instance(), "quit", qt.Qt.QueuedConnection)
@@ -52,6 +59,7 @@ def _stop(flowgraph: Any) -> None:
 @atexit.register
 def _set_exit_status() -> None:
     if _failures:
-        sys.stdout.flush()
-        sys.stderr.flush()
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            with contextlib.suppress(OSError):
+                stream.flush()
         os._exit(1)

@@ -40,8 +40,8 @@ def to_pmt(message: Mapping[str, Any]) -> Any:
     """A dictionary, with its arrays as flat uniform vectors."""
     entries = pmt.make_dict()
     for key, value in message.items():
-        converted = _uniform_vector(value) if isinstance(value, np.ndarray) else pmt.to_pmt(value)
-        entries = pmt.dict_add(entries, pmt.intern(key), converted)
+        convert: Any = {np.ndarray: _uniform_vector, dict: to_pmt}.get(type(value), pmt.to_pmt)
+        entries = pmt.dict_add(entries, pmt.intern(key), convert(value))
     return entries
 
 

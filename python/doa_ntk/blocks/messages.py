@@ -1,27 +1,15 @@
-"""The contents of the ``bearings``, ``view`` and ``status`` messages. docs/blocks.md lists their keys."""
+"""The contents of the ``bearings`` and ``status`` messages. docs/blocks.md lists their keys."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..bearings import Bearings
 from ..devices.radios.base import Health
-from ..dsp.covariance import levels_db
-from ..estimators.base import Estimator
-from ..estimators.line import UniformLine
-from ..geo.compass import Origin
+from ..pipeline.batch import Batch, Origin
 
 _TABLES = ("angles_deg", "sigma_deg", "snr_db", "clutter_db")
-_SPECTRUM_POINTS = 361
-
-
-class Batch(NamedTuple):
-    times_s: NDArray
-    found: Bearings
-    identities: NDArray | None
-    origin: Origin
 
 
 def bearings(batches: Sequence[Batch], period_s: float) -> dict[str, Any]:
@@ -55,28 +43,3 @@ def read_bearings(message: dict[str, Any]) -> Batch:
 
 def read_health(message: dict[str, Any]) -> Health:
     return Health(*(message[key] for key in Health._fields))
-
-
-def view(estimator: Estimator, covariance: NDArray, found: Bearings, snapshots: float) -> dict[str, Any]:
-    """One frame in depth, with what a display needs to know of the array."""
-    model, count = estimator.model, int(found.count[0])
-    coverage, line = model.coverage, UniformLine.of(model)
-    low_deg, high_deg = coverage.span_deg
-    spectrum_db = estimator.spectrum(covariance, np.linspace(low_deg, high_deg, _SPECTRUM_POINTS), max(count, 1))
-    message = {
-        "method": estimator.method,
-        "frequency_hz": model.frequency_hz,
-        "calibrated": model.calibrated,
-        "positions_wl": model.layout.positions_wl,
-        "swept_deg": coverage.arcs_deg,
-        "low_deg": low_deg,
-        "high_deg": high_deg,
-        "is_line": coverage.front_deg is not None,
-        "count": count,
-        "spectrum_db": spectrum_db * (count > 0),
-        "levels_db": levels_db(covariance),
-    }
-    if line:
-        subspaces = model.receivers.decompose(covariance[None], np.array([snapshots]))
-        message["roots"] = line.roots(subspaces, found.count)[0].astype(np.complex64)
-    return message

@@ -2,11 +2,9 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 from numpy.typing import NDArray
 
 from ..array import Array, check_channels
-from ..devices.radios.base import Chunk
 from ..devices.recordings.writer import Writer
 from ..errors import InputError
 from ..outputs import kraken_map
@@ -16,7 +14,7 @@ from ..util.files import PathLike
 from .base import Block
 from .messages import read_bearings
 from .samples import sample_ports
-from .tags import SegmentReader
+from .tags import ChunkReader
 
 
 class BearingLog(Block):
@@ -28,7 +26,7 @@ class BearingLog(Block):
     def __init__(self, path: PathLike, station: Station | PathLike | None = None) -> None:
         log = Log.appending(path, tracked=True, station=Station.load(station) if station else None)
         super().__init__("Bearing Log")
-        self.listen("bearings", lambda message: log.write(*read_bearings(message)))
+        self.listen("bearings", lambda message: log.write(read_bearings(message)))
 
 
 class MapServer(Block):
@@ -38,7 +36,7 @@ class MapServer(Block):
         server = kraken_map.MapServer(Station.load(station), address)
         super().__init__("Map Server")
         self._server, self.url = server, ""
-        self.listen("bearings", lambda message: server.write(*read_bearings(message)))
+        self.listen("bearings", lambda message: server.write(read_bearings(message)))
 
     def begin(self) -> None:
         self.url = self._server.start()
@@ -68,15 +66,16 @@ class SigmfRecorder(Block):
             raise InputError(f"wrong channel count: the array has {drawn.channels} channels, not {channels}")
         writer = Writer(path, drawn, overwrite=overwrite)
         super().__init__("SigMF Recorder", sample_ports(channels, interleaved))
-        self.writer, self._interleaved = writer, interleaved
-        self._reader = SegmentReader(0, sample_rate_hz, frequency_hz)
+        self.writer, self._reader = writer, ChunkReader(interleaved, sample_rate_hz, frequency_hz)
+
+    def begin(self) -> None:
+        self._reader.restart()
+        self.writer.open()
 
     def process(self, inputs: Sequence[NDArray], outputs: Sequence[NDArray]) -> int:
-        streams, began = self._reader.take(self, inputs, self._interleaved)
-        self.writer.write(
-            Chunk(np.asarray(streams), self._reader.segment if began or not self.writer.samples else None)
-        )
-        self.consume_each(len(streams[0]))
+        chunk = self._reader.read(self, inputs)
+        self.writer.write(chunk)
+        self.consume_each(chunk.size)
         return 0
 
     def end(self) -> None:

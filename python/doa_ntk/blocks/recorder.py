@@ -1,30 +1,21 @@
 """Calibration Recorder: covariances in, a calibration file out."""
 
-import queue
-import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from ..array import Array
-from ..calibration import CLOCKWISE, COUNTER_CLOCKWISE, Calibration
+from ..calibration import Calibration
 from ..devices.radios.base import Health
-from ..devices.rotator import Rotator
-from ..devices.transmitter import ToneTransmitter
-from ..dsp.covariance import MAX_SNAPSHOTS, MIN_SNAPSHOTS, levels_db
-from ..errors import InputError, whole
-from ..sweeping.capture import SNAPSHOTS, Capture
-from ..sweeping.sweep import Progress, Sweep, describe
+from ..sweeping.capture import SNAPSHOTS
+from ..sweeping.sweep import Progress
+from ..sweeping.sweeper import Sweeper
 from ..util.files import PathLike
+from . import hang_up
 from .base import WORK_DONE, Block, vector
-from .capture import Capturing
-from .gateway import Message
+from .frame_tags import FramesReader
 from .messages import read_health
-from .tags import MetadataReader
-
-_RETAKES = 4  # of one point, when nobody is there to decide
 
 
 class CalibrationRecorder(Block):
@@ -67,118 +58,41 @@ class CalibrationRecorder(Block):
         turning: str = "",
         rotator: str = "",
         transmitter: str = "",
-        verifies: PathLike = "",
+        verifies: Calibration | PathLike = "",
     ) -> None:
-        if rotator and turning == CLOCKWISE:
-            raise InputError("with a rotator the angles always turn counter-clockwise")
-        sweep = Sweep(
-            path, Array.parse(array), angles, overwrite, resume, COUNTER_CLOCKWISE if rotator else turning, verifies
+        options: Any = {"overwrite": overwrite, "resume": resume, "verifies": verifies, "on_progress": on_progress}
+        drawn = Array.parse(array)
+        sweeper = Sweeper(
+            path, drawn, angles, self.tell_radio, snapshots, automatic, turning, rotator, transmitter, **options
         )
-        devices = Rotator(rotator) if rotator else None, ToneTransmitter(transmitter) if transmitter else None
-        super().__init__("Calibration Recorder", [vector(sweep.array.channels**2)])
-        self.sweep, self.channels, (self._rotator, self._transmitter) = sweep, sweep.array.channels, devices
-        self._snapshots = whole("snapshots", snapshots, MIN_SNAPSHOTS, MAX_SNAPSHOTS)
-        self.automatic, self._on_progress = automatic or bool(rotator), on_progress
-        self._metadata = MetadataReader(1000)
-        self._heading_for_deg: float | None = None
-        self._capturing: Capturing | None = None
-        self._refusals, self._windowed = 0, False
-        self._requests: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
-        self.progress = sweep.progress("")  #: replaced whole, so any thread may read it
+        super().__init__("Calibration Recorder", [vector(drawn.channels**2)])
+        self.sweeper, self.sweep, self.channels = sweeper, sweeper.sweep, drawn.channels
+        self.capture, self.drop = sweeper.capture, sweeper.drop
+        self._reader = FramesReader(1000)
         self._health: Health | None = None
-        self.levels_db = np.full(self.channels, np.nan)
-        Capture(0.0, np.ones((2, 2), complex) + np.eye(2), 1000, halves=np.ones((2, 2, 2))).objection()  # compile now
-        self.listen("command", self._command)
+        self.obey(sweeper.command)
         self.listen("status", lambda message: setattr(self, "_health", read_health(message)))
         self.offer("radio")
+        hang_up.guard(self)
+
+    @property
+    def progress(self) -> Progress:
+        return self.sweeper.progress
 
     def qwidget(self) -> Any:
         """The window that guides the sweep."""
         from ..display.sweep_window import SweepWindow
 
-        self._windowed = True
-        return SweepWindow(self.sweep, lambda: (self.progress, self.levels_db, self._health), self.capture, self.drop)
-
-    def capture(self, angle_deg: float | None = None) -> None:
-        """Take a point at this angle, or at the next planned one. A request during a capture is ignored."""
-        self._request(lambda: self._go_to(angle_deg))
-
-    def drop(self, angle_deg: float) -> None:
-        self._request(
-            lambda: self._say(f"Dropped {angle_deg:g}°." if self.sweep.drop(angle_deg) else "Nothing was dropped.")
-        )
-
-    def _request(self, action: Callable[[], None]) -> None:
-        if not self.progress.busy:
-            self.progress = self.progress._replace(busy=True)
-            self._requests.put(action)
-
-    def _command(self, command: Message) -> None:
-        if "capture" in command:
-            angle = command["capture"]
-            self.capture(None if angle is None or isinstance(angle, bool) else angle)
-        if "drop" in command:
-            self.drop(command["drop"])
+        return SweepWindow(self.sweeper, lambda: self._health)
 
     def begin(self) -> None:
-        if self._transmitter:
-            self._transmitter.start()
+        self.sweeper.open()
 
     def end(self) -> None:
-        for device in (self._transmitter, self._rotator):
-            if device:
-                device.close()
+        self.sweeper.close()
 
     def process(self, inputs: Sequence[NDArray], outputs: Sequence[NDArray]) -> int:
-        frames = inputs[0].reshape(-1, self.channels, self.channels)
-        metadata = self._metadata.read(self, len(frames), time.time())
-        self.levels_db = levels_db(frames[-1])
-        if np.isfinite(frequency_hz := float(metadata["frequency_hz"][-1])):
-            before_hz = self.sweep.frequency_hz
-            self.sweep.tune(frequency_hz)
-            if self.sweep.frequency_hz != before_hz:
-                self.progress = self.sweep.progress("")._replace(busy=self.progress.busy)
-        if self._capturing:
-            if capture := self._capturing.feed(frames, metadata, self._metadata.settings):
-                self._capturing = None
-                self._keep(capture)
-        elif self._heading_for_deg is not None:
-            if not self._rotator or self._rotator.arrived:
-                self._capturing, self._heading_for_deg = Capturing(self, self._heading_for_deg, self._snapshots), None
-        elif not self._requests.empty():
-            self._requests.get()()
-        elif self.automatic and self.sweep.remaining_deg:
-            self._go_to(None)
-        elif self.automatic:
-            self.send("radio", {"end": True})  # GNU Radio would run the source until every buffer was full
-            return WORK_DONE
-        self.consume_each(len(frames))
-        return 0
-
-    def _go_to(self, angle_deg: float | None) -> None:
-        self._heading_for_deg = next(iter(self.sweep.remaining_deg), None) if angle_deg is None else angle_deg
-        self.progress = self.progress._replace(busy=self._heading_for_deg is not None)
-        if self._rotator and self._heading_for_deg is not None:
-            self._rotator.aim(self._heading_for_deg)
-
-    def _keep(self, capture: Capture) -> None:
-        turning = self._rotator and self._rotator.has_moved()
-        objection = "the rotator was still turning." if turning else self.sweep.objection(capture)
-        self._refusals = self._refusals + 1 if objection else 0
-        if objection:
-            said = f"{capture.angle_deg:g}° was not kept: {objection}"
-            if self.automatic and self._refusals > _RETAKES:
-                raise InputError(said)
-        else:
-            self.sweep.add(capture)
-            said = (
-                f"Saved {capture.angle_deg:g}°."
-                if self.sweep.remaining_deg
-                else f"Saved {describe(Calibration.load(self.sweep.path))}"
-            )
-        self._say(said, bool(objection))
-
-    def _say(self, message: str, refused: bool = False) -> None:
-        self.progress = self.sweep.progress(message, refused, judge=self._windowed)
-        if self._on_progress:
-            self._on_progress(self.progress)
+        frames = self._reader.read(self, inputs[0].reshape(-1, self.channels, self.channels))
+        self.sweeper.push(frames)
+        self.consume_each(frames.size)
+        return WORK_DONE if self.sweeper.finished else 0

@@ -1,6 +1,5 @@
-"""What the Coherent Source and Align share: putting chunks of samples out with their tags, and reporting health."""
+"""What the blocks that give samples share: putting chunks of samples out with their tags, and reporting health."""
 
-import math
 import time
 from collections.abc import Sequence
 from typing import Any
@@ -8,9 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..devices.radios.base import Chunk, Health
+from ..devices.radios.base import Health
+from ..stream.records import Chunk
 from .base import BUFFER_SAMPLES, Block, vector
-from .tags import segment_tags
+from .tags import ChunkWriter
 
 _STATUS_PERIOD_S = 0.03
 
@@ -24,7 +24,7 @@ class SampleBlock(Block):
         super().__init__(name, in_sig, sample_ports(channels, interleaved), BUFFER_SAMPLES)
         self.channels, self._interleaved = channels, interleaved
         self._held = np.empty((channels, 0), np.complex64)
-        self._status_due = 0.0
+        self._tags, self._status_due = ChunkWriter(1 if interleaved else channels), 0.0
         self.offer("status")
 
     @property
@@ -34,12 +34,10 @@ class SampleBlock(Block):
 
     def hold(self, chunk: Chunk) -> None:
         self._held = chunk.samples
-        for key, value in segment_tags(chunk.segment) if chunk.segment else ():
-            for port in range(1 if self._interleaved else self.channels):
-                self.add_item_tag(port, self.nitems_written(0), key, value)
+        self._tags.write(self, chunk)
 
-    def emit(self, outputs: Sequence[NDArray], most: float = math.inf) -> int:
-        size = int(min(len(outputs[0]), self.holding, most))
+    def emit(self, outputs: Sequence[NDArray]) -> int:
+        size = min(len(outputs[0]), self.holding)
         for output, samples in zip(outputs[0].T if self._interleaved else outputs, self._held, strict=True):
             output[:size] = samples[:size]
         self._held = self._held[:, size:]

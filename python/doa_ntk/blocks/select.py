@@ -1,24 +1,17 @@
 """Channel Select: one narrow channel out of the band."""
 
-import logging
-import time
 from collections.abc import Sequence
 
 import numpy as np
 from gnuradio import gr
 from numpy.typing import NDArray
 
-from ..array import MAX_CHANNELS, check_channels
-from ..errors import InputError, number, whole
-from ..stream.channels import Selector, band_spectrum, compile_now, strongest_tone
-from .gateway import Message
+from ..array import check_channels
+from ..stream import integrity
+from ..stream.channels import Selector, compile_now
+from ..stream.steering import SteeredChannel
 from .samples import SampleBlock, sample_ports
-from .tags import SegmentReader
-
-log = logging.getLogger(__name__)
-
-_SPECTRUM_PERIOD_S = 0.1
-_CLICKED_SHARE = 1 / 20  # of the band, for a click while all of it is selected
+from .tags import ChunkReader
 
 
 class ChannelSelect(SampleBlock):
@@ -52,54 +45,26 @@ class ChannelSelect(SampleBlock):
         frequency_hz: float | None = None,
         interleaved: bool = False,
     ) -> None:
-        channels, selector = check_channels(channels), Selector(offset_hz, width_hz)
+        channels, steered = check_channels(channels), SteeredChannel(Selector(offset_hz, width_hz, channel), follow_hz)
         super().__init__("Channel Select", sample_ports(channels, interleaved), channels, interleaved)
         self.set_tag_propagation_policy(gr.TPP_DONT)
-        self._selector, self._begun = selector, False
-        self._number = whole("the channel's number", channel, 0, MAX_CHANNELS - 1)
-        self._follow = selector.offset_hz, number("follow_hz", follow_hz, 0)
-        self._reader, self._spectrum_due = SegmentReader(0, sample_rate_hz, frequency_hz), 0.0
-        self.listen("command", self._command)
+        self._reader = ChunkReader(interleaved, sample_rate_hz, frequency_hz)
+        self._integrity, self._channel = integrity.Integrity(channels), steered
+        self.obey(steered.command)
         self.offer("band")
+        integrity.compile_now()
         compile_now()
-
-    def _command(self, command: Message) -> None:
-        if "select_hz" in command and command.get("number", self._number) == self._number:
-            rate_hz = self._reader.segment.sample_rate_hz
-            try:
-                selector = Selector(command["select_hz"], self._selector.width_hz or _CLICKED_SHARE * rate_hz)
-                selector.begin(self._reader.segment)
-                self._selector, self._begun = selector, False
-            except InputError as error:
-                log.error("Channel Select: %s", error)
 
     def forecast(self, outputs: int, inputs: int) -> list[int]:
         return [0 if self.holding else 1] * inputs
 
     def process(self, inputs: Sequence[NDArray], outputs: Sequence[NDArray]) -> int:
         if not self.holding:
-            streams, began = self._reader.take(self, inputs, self._interleaved)
-            self._watch(streams)
-            if began or not self._begun:
-                self._selector.begin(self._reader.now(self)._replace(channel=self._number))
-                self._begun = True
-            # The whole band is held as it comes, and the input's memory is about to be reused.
-            self.hold(self._selector.push(streams if self._selector.width_hz else np.array(streams)))
-            self.consume_each(len(streams[0]))
+            whole = self._integrity.push(self._reader.read(self, inputs))
+            chunk, band = self._channel.push(whole, self.heard("band"))
+            # The whole band passes uncopied, and the input's memory is about to be reused.
+            self.hold(chunk._replace(samples=np.array(chunk.samples)) if chunk.samples is whole.samples else chunk)
+            self.consume_each(whole.size)
+            if band:
+                self.send("band", band)
         return self.emit(outputs)
-
-    def _watch(self, streams: Sequence[NDArray] | NDArray) -> None:
-        following, selector = self._follow[1] > 0, self._selector
-        if time.monotonic() < self._spectrum_due or not (following or self.heard("band")):
-            return
-        if (spectrum_db := band_spectrum(streams)) is None:
-            return
-        self._spectrum_due = time.monotonic() + _SPECTRUM_PERIOD_S
-        rate_hz, frequency_hz = self._reader.segment.sample_rate_hz, self._reader.segment.frequency_hz
-        tone_hz = strongest_tone(spectrum_db, rate_hz, *self._follow) if following else None
-        if tone_hz is not None and abs(tone_hz - selector.offset_hz) > selector.width_hz / 5:
-            self._command({"select_hz": tone_hz})
-        message = {"number": self._number, "offset_hz": selector.offset_hz, "width_hz": selector.width_hz}
-        self.send(
-            "band", message | {"spectrum_db": spectrum_db, "sample_rate_hz": rate_hz, "frequency_hz": frequency_hz}
-        )

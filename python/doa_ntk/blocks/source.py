@@ -1,9 +1,5 @@
 """Coherent Source: any radio as M sample-aligned streams."""
 
-import logging
-import math
-import queue
-import time
 from collections.abc import Sequence
 
 from numpy.typing import NDArray
@@ -11,12 +7,11 @@ from numpy.typing import NDArray
 from ..array import Array
 from ..devices.radios import make_radio
 from ..devices.radios.base import Request
-from ..errors import InputError, number, whole
+from ..devices.radios.driver import Driver
+from ..errors import InputError
+from . import hang_up
 from .base import WORK_DONE
-from .gateway import Message
 from .samples import SampleBlock
-
-log = logging.getLogger(__name__)
 
 
 class CoherentSource(SampleBlock):
@@ -37,6 +32,7 @@ class CoherentSource(SampleBlock):
         pace: keep a simulator or a recording to real time.
         seconds: end after this much signal or, on hardware, this long after the first sample.
         interleaved: one output, a vector a sample, so that the wiring suits any channel count.
+        keep_dc: leave a recording's DC in, for a signal at the very centre of its band.
     """
 
     def __init__(
@@ -50,27 +46,33 @@ class CoherentSource(SampleBlock):
         seconds: float | None = None,
         gain_db: float | None = None,
         interleaved: bool = False,
+        keep_dc: bool = False,
     ) -> None:
         request = Request(
-            channels, Array.parse(array) if array else None, frequency_hz, sample_rate_hz or None, pace, gain_db
+            channels,
+            Array.parse(array) if array else None,
+            frequency_hz,
+            sample_rate_hz or None,
+            pace,
+            gain_db,
+            keep_dc,
         )
         device = make_radio(radio, request)
         if channels not in (None, device.channels):
             raise InputError(f"wrong channel count: {radio} has {device.channels} channels, not {channels}")
+        driver = Driver(device, seconds)
         super().__init__("Coherent Source", None, device.channels, interleaved)
-        self.radio = device
-        self._seconds = math.inf if seconds is None else number("seconds", seconds, 0)
-        self._limit = math.inf if seconds is None or device.live else round(self._seconds * device.sample_rate_hz)
-        self._deadline_s, self._mark = math.inf, 0
-        self._commands: queue.SimpleQueue[Message] = queue.SimpleQueue()
-        self.listen("command", self._commands.put)
+        self.radio, self._driver = device, driver
+        self.obey(driver.command)
+        if device.live:
+            hang_up.guard(self)
 
     def set_frequency_hz(self, frequency_hz: float) -> None:
-        self._commands.put({"freq": frequency_hz})
+        self._driver.command({"freq": frequency_hz})
 
     def set_gain_db(self, gain_db: float | None) -> None:
         if gain_db is not None:
-            self._commands.put({"gain": gain_db})
+            self._driver.command({"gain": gain_db})
 
     def begin(self) -> None:
         self.radio.open()
@@ -79,37 +81,10 @@ class CoherentSource(SampleBlock):
         self.radio.close()
 
     def process(self, inputs: Sequence[NDArray], outputs: Sequence[NDArray]) -> int:
-        while not self._commands.empty():
-            command = self._commands.get()
-            if "end" in command:
-                return WORK_DONE
-            self._obey(command)
-        left = self._limit - self.nitems_written(0)
-        if left <= 0 or (not self.holding and time.monotonic() > self._deadline_s):
-            return WORK_DONE
         if not self.holding:
-            chunk = self.radio.read()
+            chunk = self._driver.read()
             if chunk is None:
                 return WORK_DONE
-            if chunk.segment:
-                chunk = chunk._replace(segment=chunk.segment._replace(mark=self._mark))
-                if self.radio.live:
-                    self._deadline_s = min(self._deadline_s, time.monotonic() + self._seconds)
             self.hold(chunk)
             self.report(self.radio.health, chunk.truth_deg)
-        return self.emit(outputs, left)
-
-    def _obey(self, command: Message) -> None:
-        """A command that this radio cannot follow is reported, and the stream goes on."""
-        try:
-            if "freq" in command:
-                self.radio.tune(command["freq"])
-            if "gain" in command:
-                self.radio.set_gain(command["gain"])
-            if "known_deg" in command:
-                self.radio.expect(number("known_deg", command["known_deg"]))
-                self._mark = whole("mark", command.get("mark", self._mark), 0)
-            if "release" in command:
-                self.radio.expect(None)
-        except InputError as error:
-            log.error("Coherent Source: %s", error)
+        return WORK_DONE if self._driver.ended else self.emit(outputs)

@@ -1,133 +1,170 @@
-"""How metadata travel with the streams: segments beside the samples, and metadata beside the frames.
+"""How segments and faults travel beside the samples."""
 
-A tag costs more than a frame does, so frames are tagged at the start of each batch and where something changes.
-"""
-
+import copy
 import math
-from collections.abc import Iterable, Sequence
+from bisect import bisect_left
+from collections.abc import Sequence
+from itertools import groupby
 from typing import Any
 
-import numpy as np
 import pmt
 from numpy.typing import NDArray
 
 from ..array import check_frequency
 from ..errors import number
-from ..stream.framing import METADATA, NO_MARK, Segment
+from ..stream.decimation import COUNTED, Decimation
+from ..stream.integrity import changes
+from ..stream.records import Chunk, Fault, Segment, within
 from .base import BUFFER_SAMPLES
 
-RX_TIME, RX_RATE, RX_FREQ, RADIO, FRAME = map(pmt.intern, ("rx_time", "rx_rate", "rx_freq", "doa_radio", "doa_frame"))
-_RADIO_KEYS = ("mark", "settings", "bandwidth", "channel")
-_FREQUENCY = (METADATA.names or ()).index("frequency_hz")
+RX_TIME, RX_RATE, RX_FREQ, RADIO, COUNT = map(pmt.intern, ("rx_time", "rx_rate", "rx_freq", "doa_radio", "doa_count"))
+_RADIO_KEYS = ("mark", "settings", "bandwidth", "channel", "offset_hz", "length", "inspected")
 _MOST_SAMPLES = BUFFER_SAMPLES // 2  # in a call, so that the source can fill the other half meanwhile
 _TIME_SLACK_S = 1e-6  # Unix time in a float is this coarse
 
 
-def segment_tags(segment: Segment) -> list[tuple[Any, Any]]:
-    """Keys and values for a segment's first sample. The first three are the ones that UHD sends."""
+def segment_tags(segment: Segment, fault: int = 0, slip: str = "") -> list[tuple[Any, Any]]:
+    """Keys and values for a segment's first sample. The last three are the ones that UHD sends."""
     seconds, fraction = divmod(max(segment.time_s, 0), 1)
     tags = [
+        (RADIO, _radio(segment, fault, slip, follows=False)),
         (RX_TIME, pmt.make_tuple(pmt.from_uint64(int(seconds)), pmt.from_double(fraction))),
         (RX_RATE, pmt.from_double(segment.sample_rate_hz)),
-        (RADIO, pmt.to_pmt({"fault": int(segment.fault)} | {key: getattr(segment, key) for key in _RADIO_KEYS})),
     ]
     return tags + [(RX_FREQ, pmt.from_double(segment.frequency_hz))] * math.isfinite(segment.frequency_hz)
 
 
-def _next_segment(current: Segment, elapsed: int, tags: Iterable[Any]) -> Segment | None:
-    """The segment that these tags begin, ``elapsed`` samples into the current one; None if they only confirm it."""
-    period_s = 0.0 if math.isnan(current.sample_rate_hz) else 1 / current.sample_rate_hz
-    segment, broken = current._replace(time_s=current.time_s + elapsed * period_s), False
-    for tag in tags:
-        if pmt.eq(tag.key, RX_TIME):
-            time_s = float(sum(pmt.to_python(tag.value)))
-            broken |= abs(time_s - segment.time_s) > period_s / 2 + _TIME_SLACK_S
-            segment = segment._replace(time_s=time_s)
-        elif pmt.eq(tag.key, RX_RATE):
-            segment = segment._replace(sample_rate_hz=pmt.to_double(tag.value))
-            broken |= segment.sample_rate_hz != current.sample_rate_hz
-        elif pmt.eq(tag.key, RX_FREQ):
-            segment = segment._replace(frequency_hz=pmt.to_double(tag.value))
-            broken |= segment.frequency_hz != current.frequency_hz
-        elif pmt.eq(tag.key, RADIO):
-            segment, broken = segment._replace(**pmt.to_python(tag.value)), True
-    return segment if broken else None
+def _radio(segment: Segment, fault: int, slip: str, follows: bool) -> Any:
+    described = {key: getattr(segment, key) for key in _RADIO_KEYS} | {"length": float(segment.length)}
+    return pmt.to_pmt(described | {"fault": int(fault), "slip": slip, "follows": follows})
 
 
-class SegmentReader:
-    """Follows the segments on one input. The rate and frequency stand in until tags give them."""
+class ChunkWriter:
+    """Tags a block's sample outputs. What only Covariance and Channel Select read goes on the first alone."""
 
-    def __init__(self, port: int, sample_rate_hz: float | None, frequency_hz: float | None) -> None:
-        self._port, self._began = port, 0
-        self.segment = Segment(
+    def __init__(self, ports: int) -> None:
+        self._ports, self._segment, self._fault = ports, Segment(), 0
+
+    def write(self, block: Any, chunk: Chunk) -> None:
+        """For a chunk that is about to go out."""
+        first, changed = block.nitems_written(0), dict(changes(chunk.faults, chunk.size, self._fault))
+        if chunk.segment:
+            self._segment, self._fault = chunk.segment, changed.pop(0, self._fault)
+            for key, value in segment_tags(self._segment, self._fault, chunk.slip):
+                for port in range(self._ports):
+                    block.add_item_tag(port, first, key, value)
+        for offset, self._fault in changed.items():
+            block.add_item_tag(0, first + offset, RADIO, _radio(self._segment, self._fault, chunk.slip, follows=True))
+        for count in COUNTED[bisect_left(COUNTED, first) : bisect_left(COUNTED, first + chunk.size)]:
+            block.add_item_tag(0, count, COUNT, pmt.from_uint64(count))
+
+
+class ChunkReader:
+    """Makes chunks of a block's inputs. The rate and frequency stand in until tags give them.
+
+    A break on any of the first ``ports`` inputs is a break. All else is read from the first.
+    """
+
+    def __init__(
+        self, interleaved: bool, sample_rate_hz: float | None, frequency_hz: float | None, ports: int = 1
+    ) -> None:
+        own = Segment(
             sample_rate_hz=number("the sample rate in Hz", sample_rate_hz, 1e-3) if sample_rate_hz else math.nan,
             frequency_hz=check_frequency(frequency_hz) if frequency_hz else math.nan,
         )
+        self._interleaved, self._ports = interleaved, [_Port(port, own) for port in range(ports)]
+        self._broken = True
 
-    def advance(self, block: Any, size: int) -> tuple[int, bool]:
-        """How many of the next ``size`` samples are of one segment, and whether that segment begins with them."""
-        read, began = block.nitems_read(self._port), False
-        tags = block.get_tags_in_window(self._port, 0, size)
-        for offset in sorted({tag.offset for tag in tags}):
-            segment = _next_segment(self.segment, offset - self._began, [tag for tag in tags if tag.offset == offset])
-            if segment and offset > read:
-                return offset - read, began
-            if segment:
-                self.segment, self._began, began = segment, read, True
-        return size, began
+    def restart(self) -> None:
+        """The next chunk starts a segment."""
+        self._broken = True
 
-    def take(self, block: Any, inputs: Sequence[NDArray], interleaved: bool) -> tuple[Any, bool]:
-        """`advance`, giving the samples themselves, a row a channel. The caller consumes them."""
-        size, began = self.advance(block, min(_MOST_SAMPLES, *map(len, inputs)))
-        return inputs[0][:size].T if interleaved else [stream[:size] for stream in inputs], began
-
-    def now(self, block: Any) -> Segment:
-        """The segment, with the time of the next sample."""
-        elapsed_s = (block.nitems_read(self._port) - self._began) / self.segment.sample_rate_hz
-        return self.segment._replace(time_s=self.segment.time_s + np.nan_to_num(elapsed_s))
-
-
-def write_metadata(block: Any, metadata: NDArray, period_s: float, settings: str, slip: str) -> None:
-    """Tag the frames that ``block`` is about to produce, which are all of one segment."""
-    faults, times_s = metadata["fault"], metadata["time_s"]
-    changes = faults[1:] != faults[:-1]
-    if not period_s:  # bursts, each with its own time and length
-        changes |= times_s[1:] != times_s[:-1]
-    for index in (0, *(before + 1 for before in changes.nonzero()[0].tolist())):
-        numbers = [*metadata[index].item(), period_s]
-        values = pmt.init_f64vector(len(numbers), numbers)
-        block.add_item_tag(
-            0, block.nitems_written(0) + index, FRAME, pmt.make_tuple(values, pmt.intern(settings), pmt.intern(slip))
+    def read(self, block: Any, inputs: Sequence[NDArray], most: float = math.inf) -> Chunk:
+        """The next samples that are of one segment. The caller consumes them once it has finished with them."""
+        size, first = int(min(most, _MOST_SAMPLES, *map(len, inputs))), self._ports[0]
+        if len(self._ports) > 1:
+            for port in self._ports:
+                size = port.unbroken(block, size)
+            for port in self._ports[1:]:
+                self._broken |= port.advance(block, size)[1]
+        size, broken, faults = first.advance(block, size)
+        segment = first.segment.later(first.seen - size) if broken or self._broken else None
+        self._broken = False
+        return Chunk(
+            inputs[0][:size].T if self._interleaved else [row[:size] for row in inputs], segment, faults, first.slip
         )
 
 
-class MetadataReader:
-    """Gives every input frame its metadata. Until a tag arrives, frames have ``snapshots`` and no time."""
+class _Port:
+    """What one input's tags have said so far."""
 
-    def __init__(self, snapshots: float) -> None:
-        self._values = [math.nan, snapshots, snapshots, math.nan, 0, NO_MARK, 0, 0.0]
-        self._offset, self.settings, self.slip = 0, "{}", ""
+    def __init__(self, port: int, own: Segment) -> None:
+        self._port, self._decimation = port, Decimation(own.sample_rate_hz)
+        self._announced_hz, self._fault = math.nan, 0
+        self.segment, self.seen, self.slip = own, 0, ""
 
-    @property
-    def period_s(self) -> float:
-        return self._values[-1]
+    def unbroken(self, block: Any, size: int) -> int:
+        """How many of the next samples come before a break, other than one that they begin with."""
+        first, tags = block.nitems_read(self._port), block.get_tags_in_window(self._port, 0, size)
+        return copy.deepcopy(self).advance(block, size)[0] if any(tag.offset > first for tag in tags) else size
 
-    def read(self, block: Any, frames: int, now_s: float, one_frequency: bool = False) -> NDArray:
-        """Facts of the next input frames, or of those before a retune. Frames with no time get ``now_s``."""
-        first = block.nitems_read(0)
-        metadata, start = np.empty(frames, METADATA), first
-        for tag in (*block.get_tags_in_window(0, 0, frames, FRAME), None):
-            end = first + frames if tag is None else tag.offset
-            time_s, *rest, period_s = self._values
-            run = metadata[start - first : end - first]
-            run[:] = (now_s, *rest)
-            if not math.isnan(time_s):
-                run["time_s"] = time_s + np.arange(start - self._offset, end - self._offset) * period_s
-            if tag is not None:
-                values = list(pmt.f64vector_elements(pmt.tuple_ref(tag.value, 0)))
-                if one_frequency and end > first and abs(values[_FREQUENCY] - self._values[_FREQUENCY]) > 0:
-                    return metadata[: end - first]
-                self._values, self._offset = values, end
-                self.settings, self.slip = (pmt.symbol_to_string(pmt.tuple_ref(tag.value, i)) for i in (1, 2))
-            start = end
-        return metadata
+    def advance(self, block: Any, size: int) -> tuple[int, bool, tuple[Fault, ...]]:
+        """How many of the next samples are of one segment, whether it begins with them, and their faults."""
+        tags = block.get_tags_in_window(self._port, 0, size)
+        first, broken, faults, since = block.nitems_read(self._port) if tags else 0, False, [], 0
+        if tags:
+            tags = sorted(tags, key=lambda tag: tag.offset)
+            broken = self._count(tags)
+        for offset, together in groupby(tags, lambda tag: tag.offset - first):
+            group = list(together)
+            segment, announced_hz = self._next_segment(self.seen + offset, group)
+            if segment and offset:
+                size = offset
+                break
+            if segment:
+                self.segment, self._announced_hz, self.seen, broken = segment, announced_hz, 0, True
+            for said in (pmt.to_python(tag.value) for tag in group if pmt.eq(tag.key, RADIO)):
+                if self._fault and (offset > since or said.get("follows")):  # decimation may have left it no length
+                    faults.append(Fault(since, max(offset, since + 1), self._fault))
+                self._fault, self.slip, since = said.get("fault", self._fault), said.get("slip", ""), offset
+        if self._fault:
+            faults.append(Fault(since, size, self._fault))
+        self.seen += size
+        return size, broken, within(faults, 0, size)
+
+    def _count(self, tags: Sequence[Any]) -> bool:
+        """Take in the source's counts, as far ahead as they have come. Returns whether they change the rate."""
+        before = self._decimation.factor
+        for tag in tags:
+            if pmt.eq(tag.key, COUNT):
+                self._decimation.observe(tag.offset, pmt.to_uint64(tag.value))
+        if self._decimation.factor == before or math.isnan(self._announced_hz):
+            return False
+        rate_hz = self._announced_hz / self._decimation.factor
+        self.segment = self.segment._replace(sample_rate_hz=rate_hz, length=math.inf).later(self.seen)
+        self.seen = 0
+        return True
+
+    def _next_segment(self, elapsed: int, tags: Sequence[Any]) -> tuple[Segment | None, float]:
+        """The segment that these tags begin, or None if they only confirm this one; and the rate that they announce."""
+        current, announced_hz = self.segment, self._announced_hz
+        period_s = 0.0 if math.isnan(current.sample_rate_hz) else 1 / current.sample_rate_hz
+        segment, broken = current.later(elapsed), False
+        for tag in tags:
+            if pmt.eq(tag.key, RX_TIME):
+                time_s = float(sum(pmt.to_python(tag.value)))
+                broken |= abs(time_s - segment.time_s) > period_s / 2 + _TIME_SLACK_S
+                segment = segment._replace(time_s=time_s)
+            elif pmt.eq(tag.key, RX_RATE):
+                announced_hz = pmt.to_double(tag.value)
+                self._decimation.announce(announced_hz)
+                segment = segment._replace(sample_rate_hz=announced_hz / self._decimation.factor)
+                broken |= announced_hz != self._announced_hz
+            elif pmt.eq(tag.key, RX_FREQ):
+                segment = segment._replace(frequency_hz=pmt.to_double(tag.value))
+                broken |= segment.frequency_hz != current.frequency_hz
+            elif pmt.eq(tag.key, RADIO) and not (said := pmt.to_python(tag.value)).get("follows"):
+                segment, broken = segment._replace(**{key: said[key] for key in _RADIO_KEYS if key in said}), True
+        if self._decimation.factor != 1:
+            segment = segment._replace(length=math.inf)
+        return segment if broken else None, announced_hz

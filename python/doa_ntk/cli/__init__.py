@@ -4,13 +4,12 @@ import argparse
 import atexit
 import gc
 import logging
-import os
-import sys
 from collections.abc import Sequence
 from importlib import import_module
 
 from .. import __version__
 from ..errors import InputError
+from . import terminal
 
 COMMANDS = (
     "demo",
@@ -52,20 +51,18 @@ def parser() -> argparse.ArgumentParser:
             name, help=text.splitlines()[0], description=text, epilog=f"examples:{examples}", formatter_class=raw
         )
         module.configure(command)
-        command.set_defaults(run=module.run)
+        command.set_defaults(run=module.run, default=command.get_default)
     return top
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # for a degree sign in an ASCII locale
+    terminal.prepare()
     args = parser().parse_args(argv)
+    args.typed = {name for name, value in vars(args).items() if value != args.default(name)}
     atexit.register(gc.freeze)  # or Python takes a tenth of a second to look for garbage among Numba's objects
     logging.basicConfig(format="doa-ntk: %(message)s")
     try:
         return args.run(args) or 0
-    except BrokenPipeError:  # the reader has had enough, as head does
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
     except (InputError, OSError) as error:
         cause = str(error)
     except ModuleNotFoundError as error:
@@ -73,5 +70,5 @@ def main(argv: Sequence[str] | None = None) -> int:
         cause = f"this command needs {_EXTERNAL.get(name, name)}, which this Python cannot import. Run doa-ntk doctor."
     except KeyboardInterrupt:
         return 130
-    print(f"doa-ntk: error: {cause}", file=sys.stderr)
+    terminal.say(f"doa-ntk: error: {cause}")
     return 1

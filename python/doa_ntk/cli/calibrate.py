@@ -16,17 +16,18 @@ import queue
 import sys
 import threading
 from argparse import ArgumentParser, Namespace
+from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
-from . import options
+from . import options, terminal
 from .running import has_screen, run_flowgraph
 
 if TYPE_CHECKING:
     from ..array import Array
     from ..blocks import CalibrationRecorder, ChannelSelect, CoherentSource
     from ..calibration import Calibration
-    from ..sweeping.sweep import Progress
+    from ..sweeping.sweep import Progress, Sweep
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -39,10 +40,10 @@ def configure(parser: ArgumentParser) -> None:
 
 def add_sweep(parser: ArgumentParser) -> None:
     options.add_radio(parser)
-    parser.add_argument("--from", dest="listed", metavar="CSV", help="recordings, not a radio: columns angle and file")
-    parser.add_argument("--frequency", type=float, metavar="HZ")
+    parser.add_argument("--from", metavar="CSV", help="recordings, not a radio: columns angle and file")
+    parser.add_argument("--frequency", **options.HZ)
     parser.add_argument("--angles", metavar="LIST", help="FIRST:LAST:STEP or A,B,C in degrees; default: every 10")
-    parser.add_argument("--snapshots", type=int, default=20_000, metavar="N", help="samples in a point (%(default)s)")
+    parser.add_argument("--snapshots", type=int, metavar="N", help="samples in a point: 20,000, or all of a recording")
     options.add_channel(parser, several=False)
     parser.add_argument("--rotator", metavar="URI", help="a rotctld: HOST[:PORT]?turns=array|transmitter&zero=AZIMUTH")
     parser.add_argument(
@@ -53,40 +54,58 @@ def add_sweep(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from ..array import Array
-    from ..sweeping.sweep import describe
-    from ..util.files import check_writable
+    from ..sweeping.describing import describe
+    from ..util.files import check_distinct, claimed
 
     options.use_station(args, "array")
-    array = Array.parse(args.array)
-    if not args.listed:
+    array, listed = Array.parse(args.array), getattr(args, "from")
+    check_distinct(args.output, [args.station, listed])
+    if args.resume:
+        options.refuse(args, "with --resume, which keeps the file", "overwrite")
+    if not listed:
         settings = {"overwrite": args.overwrite, "resume": args.resume, "turning": args.turning or ""}
-        return 0 if sweep_radio(args, array, path=args.output, **settings) else 1
+        return int(bool(sweep_radio(args, array, path=args.output, **settings).remaining_deg))
     if args.resume:
         raise InputError("--resume is for a radio; join calibrations with doa-ntk edit --merge")
-    check_writable(args.output, args.overwrite)
-    calibration = from_list(args, array).replace(turning=args.turning or "")
-    said = describe(calibration)
-    calibration.save(args.output)
-    options.say(f"Saved {said}")
+    with claimed(args.output, args.overwrite):
+        calibration = from_list(args, array).replace(turning=args.turning or "")
+        said = describe(calibration)
+        calibration.save(args.output)
+    terminal.say(f"Saved {said}")
     return 0
 
 
 def from_list(args: Namespace, array: Array) -> Calibration:
+    from ..devices.radios.base import Request
+    from ..errors import whole
     from ..sweeping.capture import as_calibration
-    from ..sweeping.sweep_list import captures, read_list
+    from ..sweeping.from_recordings import MOST_SNAPSHOTS, captures
+    from ..sweeping.sweep_list import read_list
 
-    entries, kept = read_list(args.listed), []
-    with options.progress("Reading", len(entries), "point") as bar:
-        for capture in captures(args.listed, entries, array, args.frequency):
-            kept.append(capture)
+    options.refuse(args, "with --from", "radio", "angles", "gain", "rotator", "transmitter")
+    options.one_channel(args)
+    listed, unsuited = getattr(args, "from"), []
+    request = Request(array.channels, None, args.frequency, args.sample_rate, pace=False, keep_dc=args.keep_dc)
+    snapshots = MOST_SNAPSHOTS if args.snapshots is None else whole("--snapshots", args.snapshots, 16)
+
+    def select(recording: Any) -> list[tuple[float, float]]:
+        unsuited.append(options.contradiction(args, [recording]))
+        return options.channels(args, args.frequency, recording)
+
+    entries, kept = read_list(listed), []
+    with terminal.progress("Reading", len(entries), "point") as bar:
+        for capture in captures(listed, entries, array, request, select, snapshots, args.output):
+            kept += [capture] if capture else []
             bar.update()
+    if all(unsuited):
+        terminal.say(f"Each recording's own figures are used. {unsuited[0]}.")
     return as_calibration(kept, array)
 
 
-def sweep_radio(args: Namespace, array: Array, **settings: Any) -> bool:
+def sweep_radio(args: Namespace, array: Array, **settings: Any) -> Sweep:
     """`sweep`, as the options of `add_sweep` ask."""
     from ..blocks import ChannelSelect, CoherentSource
-    from ..calibration import COUNTER_CLOCKWISE
+    from ..calibration import CLOCKWISE, COUNTER_CLOCKWISE
     from ..devices import transmitter
     from ..devices.radios import scheme
 
@@ -106,49 +125,57 @@ def sweep_radio(args: Namespace, array: Array, **settings: Any) -> bool:
             f"{args.transmitter}{'&' if '?' in args.transmitter else '?'}frequency={args.frequency}"
         )
     if simulated:  # it places its own transmitter, by our convention
+        if settings.get("turning") == CLOCKWISE:
+            raise InputError("the simulator's angles always turn counter-clockwise")
         settings["turning"] = COUNTER_CLOCKWISE
     automatic = simulated and not windowed
     source = CoherentSource(
         args.radio, array.channels, array, centre_hz, args.sample_rate, not automatic, gain_db=args.gain
     )
-    settings |= {"angles": args.angles, "snapshots": args.snapshots, "rotator": args.rotator or ""}
+    options.check_radio(args, source.radio)
+    settings |= {"angles": args.angles, "rotator": args.rotator or ""}
+    settings |= {} if args.snapshots is None else {"snapshots": args.snapshots}
     return sweep(source, windowed, select, array=array, automatic=automatic, **settings)
 
 
-def sweep(source: CoherentSource, windowed: bool, select: ChannelSelect | None = None, **settings: Any) -> bool:
-    """Run the calibration flowgraph with these settings for its recorder. Returns whether every angle was taken."""
+def sweep(source: CoherentSource, windowed: bool, select: ChannelSelect | None = None, **settings: Any) -> Sweep:
+    """Run the calibration flowgraph with these settings for its recorder, and say how far it got."""
     from ..blocks import CalibrationRecorder, flowgraphs
 
     answers: queue.SimpleQueue[Progress] = queue.SimpleQueue()
     recorder = CalibrationRecorder(**settings, on_progress=answers.put)
     flowgraph = flowgraphs.calibration(source, recorder, select)
-    if windowed:
-        run_flowgraph(flowgraph, recorder.qwidget)
-    else:
-        run_flowgraph(flowgraph, meanwhile=lambda ended: _in_terminal(recorder, answers, ended))
-    captured, remaining, message, *_ = recorder.progress
-    if remaining:
-        saved = f"{len(captured)} points are saved in {recorder.sweep.path}" if captured else "nothing was saved"
-        message = f"The sweep stopped with {len(remaining)} angles to go; {saved}."
-    options.say(message)
-    return not remaining
+    made = recorder.sweep
+    with closing(made):
+        made.open()  # before the radio is touched
+        if windowed:
+            run_flowgraph(flowgraph, recorder.qwidget)
+        else:
+            run_flowgraph(flowgraph, meanwhile=lambda ended: _in_terminal(recorder, answers, ended))
+    message = recorder.progress.message
+    if made.remaining_deg:
+        kept = f"{len(made.captured_deg)} points are " + (f"saved in {made.path}" if made.path else "scored")
+        message = f"The sweep stopped with {len(made.remaining_deg)} angles to go; "
+        message += f"{kept if made.captured_deg else 'nothing was saved'}."
+    terminal.say(message)
+    return made
 
 
 def _in_terminal(recorder: CalibrationRecorder, answers: queue.SimpleQueue[Progress], ended: threading.Event) -> None:
     while recorder.sweep.frequency_hz is None:  # until then, nobody knows what a resumed file lacks
         if ended.wait(0.02):
             return
-    with options.progress("Sweeping", len(recorder.sweep.remaining_deg), "point") as bar:
+    with terminal.progress("Sweeping", len(recorder.sweep.remaining_deg), "point") as bar:
         answer = recorder.sweep.progress("")
         while answer.remaining_deg:
-            if not recorder.automatic:
-                if not options.wait_for_enter(answer.remaining_deg[0]):
+            if not recorder.sweeper.automatic:
+                if not terminal.wait_for_enter(answer.remaining_deg[0]):
                     return
                 recorder.capture()
             while answers.empty():
                 if ended.wait(0.02):
                     return
             answer = answers.get()
-            bar.update(recorder.automatic and not answer.refused)
-            if answer.remaining_deg and (bar.disable or answer.refused or not recorder.automatic):
+            bar.update(recorder.sweeper.automatic and not answer.refused)
+            if answer.remaining_deg and (bar.disable or answer.refused or not recorder.sweeper.automatic):
                 bar.write(answer.message, sys.stderr)

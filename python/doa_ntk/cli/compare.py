@@ -12,13 +12,13 @@ from argparse import ArgumentParser, Namespace
 
 from ..errors import InputError
 from ..estimators import METHODS
-from . import options
+from . import options, terminal
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("calibration", metavar="FILE")
     parser.add_argument("--method", action="append", choices=METHODS, help="repeatable; default: all")
-    parser.add_argument("--frequency", type=float, metavar="HZ", help="of several swept; default: the middle one")
+    parser.add_argument("--frequency", **options.HZ, help="of several swept; default: the middle one")
 
 
 def run(args: Namespace) -> int:
@@ -28,7 +28,7 @@ def run(args: Namespace) -> int:
 
     comparison = Comparison(Calibration.load(args.calibration), args.frequency)
     methods, scores, skipped = list(dict.fromkeys(args.method or METHODS)), [], []
-    with options.progress("Comparing", len(methods), "method") as bar:
+    with terminal.progress("Comparing", len(methods), "method") as bar:
         for method in methods:
             bar.set_postfix_str(method)
             try:
@@ -36,10 +36,8 @@ def run(args: Namespace) -> int:
             except InputError as error:
                 skipped.append(f"Skipped {method}: {error}")
             bar.update()
-    options.say(f"{comparison.points} held-out points at {comparison.frequency_hz / 1e6:g} MHz.")
-    print(
-        Table(("rank", *Score._fields), [(n, *score) for n, score in enumerate(ranked(scores), 1)]).text(), flush=True
-    )
+    terminal.say(f"{comparison.points} held-out points at {comparison.frequency_hz / 1e6:g} MHz.")
+    terminal.show(Table(("rank", *Score._fields), [(n, *score) for n, score in enumerate(ranked(scores), 1)]).text())
     for text in skipped:
-        options.say(text)
+        terminal.say(text)
     return int(bool(skipped and args.method))

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..estimators import LIVE
-from . import options
+from . import finding, options, terminal
 from .calibrate import sweep
 from .running import has_screen, run_flowgraph
 
@@ -30,7 +30,7 @@ _PRINTED_S, _ROWS = 16.0, 8
 
 def configure(parser: ArgumentParser) -> None:
     options.add_headless(parser)
-    options.add_method(parser, LIVE)
+    finding.add_method(parser, LIVE)
     parser.add_argument("--seconds", type=float, metavar="N", help="end after this much live signal")
 
 
@@ -44,12 +44,11 @@ def run(args: Namespace) -> int:
     source = blocks.CoherentSource(_RADIO, pace=windowed, seconds=seconds)
     batches: dict[str, list[Any]] = {args.method: [], _BASELINE: []}
     keep = {name: None if windowed else lambda *batch, kept=kept: kept.append(batch) for name, kept in batches.items()}
-    options.say("Calibrating six coupled dipoles at 3.5 GHz on the full-wave simulator, in clutter at -20 dB.")
+    terminal.say("Calibrating six coupled dipoles at 3.5 GHz on the full-wave simulator, in clutter at -20 dB.")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "demo.npz"
-        if not sweep(
-            blocks.CoherentSource(_RADIO, pace=windowed), windowed, path=path, array=PAPER_ARRAY, automatic=True
-        ):
+        swept = blocks.CoherentSource(_RADIO, pace=windowed)
+        if sweep(swept, windowed, path=path, array=PAPER_ARRAY, automatic=True).remaining_deg:
             return 1
         ours = blocks.Estimator(path, args.method, track=windowed, on_bearings=keep[args.method])
     baseline = blocks.Estimator(
@@ -75,11 +74,13 @@ def _compare(radio: Simulator, batches: dict[str, list[Any]]) -> None:
     middles_s = times_s + 500 / radio.sample_rate_hz
     truth = np.sort([source.angle_at(middles_s) for source in radio.scene.transmitters], 0).T
     columns = {"truth": truth} | {name: bearings.strongest(2) for name, bearings in found.items()}
-    print("\nTwo moving transmitters at 10 dB, in degrees:\n")
-    print(f"{'time_s':>6}" + "".join(f"{name:>26}" for name in columns))
+    terminal.show("\nTwo moving transmitters at 10 dB, in degrees:\n")
+    terminal.show(f"{'time_s':>6}" + "".join(f"{name:>26}" for name in columns))
     for frame in range(0, len(truth), -(-len(truth) // _ROWS)):
-        print(f"{times_s[frame]:6.1f}" + "".join(f"{a[frame, 0]:18.2f}{a[frame, 1]:8.2f}" for a in columns.values()))
-    print(f"\nRMS error over {len(truth)} frames:")
+        terminal.show(
+            f"{times_s[frame]:6.1f}" + "".join(f"{a[frame, 0]:18.2f}{a[frame, 1]:8.2f}" for a in columns.values())
+        )
+    terminal.show(f"\nRMS error over {len(truth)} frames:")
     for name, bearings in found.items():
         error_deg = np.sqrt(np.mean(np.nan_to_num(columns[name] - truth, nan=180) ** 2))
-        print(f"  {name:<26}{error_deg:6.2f}°   {bearings.trusted.mean():4.0%} of frames trusted")
+        terminal.show(f"  {name:<26}{error_deg:6.2f}°   {bearings.trusted.mean():4.0%} of frames trusted")

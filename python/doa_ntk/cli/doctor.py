@@ -1,6 +1,6 @@
 """Check this installation or a rig, and say how to mend what is wrong.
 
-With --radio it checks the rig alone: channels, levels, clipping, coherence, drift and sustained rate.
+With --radio it checks the rig instead: channels, levels, clipping, coherence, drift and sustained rate.
 
 examples:
   doa-ntk doctor
@@ -15,12 +15,13 @@ import tempfile
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from .. import __version__
 from ..errors import InputError, number
 from ..util.resources import SHARE
-from . import options
+from . import options, terminal
 from .companion import find_tool
 from .running import has_screen
 
@@ -28,22 +29,25 @@ _GNU_RADIO_ADVICE = (
     "Install GNU Radio 3.10, then gr-doa_ntk into the same Python. A virtual environment needs --system-site-packages."
 )
 _NUMPY_ADVICE = "GNU Radio was built for another NumPy: pip uninstall numpy to uncover the distribution's own."
+_LIBRARIES = "numpy scipy numba PyNEC sigmf soundfile filelock jinja2 pygal threadpoolctl tqdm".split()  # noqa: SIM905
 _LAUNCHER_ADVICE = "Start it with: doa-ntk companion"
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--calibration", metavar="FILE", help="also check this calibration")
     options.add_radio(parser)
-    parser.add_argument("--frequency", type=float, metavar="HZ", help="to check the radio at")
+    parser.add_argument("--frequency", **options.HZ, help="to check the radio at")
     parser.add_argument("--channels", type=int, metavar="N", help="of a Kraken that does not have 5")
     parser.add_argument("--seconds", type=float, default=5, metavar="N", help="to listen for (5)")
 
 
 def run(args: Namespace) -> int:
     options.use_station(args)
+    if not args.radio:
+        options.refuse(args, "without --radio", "frequency", "sample_rate", "gain", "keep_dc", "channels", "seconds")
     failed = False
-    for name, well, found in _rig(args) if args.radio else _installation(args):
-        print(f"{'ok  ' if well else 'FAIL'}  {name}: {found}", flush=True)
+    for name, well, found in chain(_rig(args) if args.radio else _checked(_installation()), _checked(_stored(args))):
+        terminal.show(f"{'ok  ' if well else 'FAIL'}  {name}: {found}")
         failed |= not well
     return int(failed)
 
@@ -54,22 +58,34 @@ def _rig(args: Namespace) -> Iterator[tuple[str, bool, str]]:
     from ..devices.rig_check import check_rig
 
     seconds = number("--seconds", args.seconds, 0.1, 3600)
-    radio = make_radio(args.radio, Request(args.channels, None, args.frequency, args.sample_rate, False, args.gain))
-    with options.progress("Listening", seconds, "s", unit_scale=True) as bar:
+    radio = make_radio(
+        args.radio, Request(args.channels, None, args.frequency, args.sample_rate, False, args.gain, args.keep_dc)
+    )
+    options.check_radio(args, radio)
+    if args.channels not in (None, radio.channels):
+        raise InputError(f"wrong channel count: {args.radio} has {radio.channels} channels, not {args.channels}")
+    with terminal.progress("Listening", seconds, "s", unit_scale=True) as bar:
         findings = list(check_rig(radio, seconds, bar.update))
     yield from findings
 
 
-def _installation(args: Namespace) -> Iterator[tuple[str, bool, str]]:
-    checks: dict[str, Callable[[], str]] = {
+def _installation() -> dict[str, Callable[[], str]]:
+    return {
         "gr-doa_ntk": lambda: f"{__version__} on Python {sys.version.split()[0]} ({sys.executable})",
-        **{name: partial(_library, name) for name in ("numpy", "numba", "PyNEC", "sigmf", "threadpoolctl", "tqdm")},
+        **{name: partial(_library, name) for name in _LIBRARIES},
         "GNU Radio": _gnu_radio,
         "Qt": _qt,
         "Companion": _companion,
     }
-    if args.calibration:
-        checks["calibration"] = partial(_calibration, args.calibration)
+
+
+def _stored(args: Namespace) -> dict[str, Callable[[], str]]:
+    """A station's calibration may be yet to come when its rig is checked."""
+    wanted = "calibration" in args.typed or (args.calibration and not args.radio)
+    return {"calibration": partial(_calibration, args.calibration)} if wanted else {}
+
+
+def _checked(checks: dict[str, Callable[[], str]]) -> Iterator[tuple[str, bool, str]]:
     for name, check in checks.items():
         try:
             yield name, True, check()
@@ -123,6 +139,6 @@ def _companion() -> str:
 
 def _calibration(path: str) -> str:
     from ..calibration import Calibration
-    from ..sweeping.sweep import describe
+    from ..sweeping.describing import describe
 
     return describe(Calibration.load(path))

@@ -8,28 +8,39 @@ examples:
 """
 
 from argparse import ArgumentParser, Namespace
+from typing import Any
 
 from ..errors import InputError
-from . import options
+from . import options, terminal
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("calibration", metavar="FILE")
     parser.add_argument("--drop", metavar="A,B,C", help="angles to take out")
     parser.add_argument("--merge", action="append", default=[], metavar="FILE", help="repeatable")
-    parser.add_argument("--keep-frequency", type=float, metavar="HZ", help="take out the sweeps at all others")
+    parser.add_argument("--keep-frequency", **options.HZ, help="take out the sweeps at all others")
     parser.add_argument("--unverify", action="store_true", help="forget the errors that verify has found")
     options.add_turning(parser)
     options.add_output(parser, "calibration")
 
 
 def run(args: Namespace) -> int:
+    from ..sweeping.describing import describe
+    from ..util.files import claimed
+
+    with claimed(args.output, args.overwrite):
+        calibration = _edited(args)
+        said = describe(calibration)
+        calibration.save(args.output)
+    terminal.say(f"Saved {said}")
+    return 0
+
+
+def _edited(args: Namespace) -> Any:
     from ..calibration import Calibration
     from ..learning.frequencies import near
-    from ..sweeping.sweep import describe, plan
-    from ..util.files import check_writable
+    from ..sweeping.plan import plan
 
-    check_writable(args.output, args.overwrite)
     calibration = Calibration.load(args.calibration)
     for angle_deg in plan(args.drop, calibration.array) if args.drop else ():
         kept = abs(calibration.angles_deg - angle_deg) > 0.005
@@ -42,8 +53,4 @@ def run(args: Namespace) -> int:
         calibration = calibration.merged(Calibration.load(other))
     if args.keep_frequency:
         calibration = calibration.select(near(calibration.frequency_hz, args.keep_frequency))
-    calibration = calibration.replace(turning=args.turning or calibration.turning)
-    said = describe(calibration)
-    calibration.save(args.output)
-    options.say(f"Saved {said}")
-    return 0
+    return calibration.replace(turning=args.turning or calibration.turning)

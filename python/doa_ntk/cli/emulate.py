@@ -17,17 +17,16 @@ examples:
 from __future__ import annotations
 
 import shlex
-import signal
 import sys
 from argparse import ArgumentParser, Namespace
 from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from ..emulators import EMULATORS
 from ..errors import InputError, number, whole
-from . import options
+from ..util.files import expanded
+from . import options, terminal
 
 if TYPE_CHECKING:
     from ..emulators.server import Emulator
@@ -41,25 +40,29 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("radio", choices=EMULATORS)
     parser.add_argument("--port", type=int, metavar="N", help="the first port; default: the real radio's. 0 takes any")
     options.add_scene(parser)
-    parser.add_argument("--drift", type=float, default=3, metavar="DEG", help="most phase drift in a minute (3)")
+    parser.add_argument("--drift", default=3, **options.DEG, help="most phase drift in a minute (3)")
     parser.add_argument("--rotator", metavar="URI", help="carry the first source on this rotator, as calibrate has it")
     boards = parser.add_argument_group("pluto and fmcomms5")
     boards.add_argument("--reference", choices=("internal", "code", "noise"), default="internal")
     options.add_sample_rate(boards, "1e6; an external reference must match the client's")
     boards.add_argument("--band", metavar="LOW:HIGH", help="of always-on noise, in Hz from the centre")
     boards.add_argument(
-        "--switch-file", type=Path, metavar="FILE", help="the external reference is on while this file says on"
+        "--switch-file", type=expanded, metavar="FILE", help="the external reference is on while this file says on"
     )
-    boards.add_argument("--radiated-from", type=float, metavar="DEG", help="default: the reference is injected")
+    boards.add_argument("--radiated-from", **options.DEG, help="default: the reference is injected")
     boards.add_argument("--link", type=float, default=30, metavar="MB_S", help="rate that the boards share (30)")
     boards.add_argument("--clock-ppm", type=float, default=0, metavar="PPM", help="put the last board on its own clock")
     krakens = parser.add_argument_group("kraken and kraken2")
-    krakens.add_argument("--lo", type=float, default=0, metavar="HZ", help="put mixers before the tuners")
+    krakens.add_argument("--lo", default=0, **options.HZ, help="put mixers before the tuners")
     krakens.add_argument("--wideband", action="store_true", help="the Wideband variant, for kraken2")
 
 
 def run(args: Namespace) -> int:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    boards, krakens = ("reference", "sample_rate", "band", "switch_file", "radiated_from", "link", "clock_ppm"), ("lo",)
+    others = (krakens if args.radio in _RIGS else boards) + ("wideband",) * (args.radio != "kraken2")
+    options.refuse(args, f"on a {args.radio}", *others)
+    if args.reference == "internal":
+        options.refuse(args, "with the internal reference, where the client chooses it", "sample_rate")
     with _start(args) as emulator:
         try:
             for line in sys.stdin:
@@ -106,8 +109,8 @@ def _start(args: Namespace) -> Emulator:
     emulator = getattr(import_module(f"..emulators.{module}", __package__), name)(world, **own)
     if args.radio in _RIGS:
         emulator.boards[-1].chips[-1].clock_ppm = number("--clock-ppm", args.clock_ppm, -100, 100)
-    options.say(f"Serving --array {args.array or spec} --frequency {frequency_hz:g} as:")
-    print(emulator.uri + query, flush=True)
+    terminal.say(f"Serving --array {args.array or spec} --frequency {frequency_hz:g} as:")
+    terminal.show(emulator.uri + query)
     return emulator
 
 
@@ -134,4 +137,4 @@ def _obey(emulator: Emulator, words: list[str]) -> None:
         elif words:
             emulator.inject(words[0])
     except InputError as error:
-        options.say(str(error))
+        terminal.say(str(error))

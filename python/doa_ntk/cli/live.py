@@ -14,13 +14,15 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from ..estimators import LIVE
-from . import options
-from .running import has_screen, results_stream, run_flowgraph
+from . import finding, options, terminal
+from .running import has_screen, run_flowgraph
+
+_LAST_ROWS_S = 1.0  # for a stalled reader to take them, after Ctrl-C
 
 
 def configure(parser: ArgumentParser) -> None:
     options.add_radio(parser)
-    options.add_estimation(parser, LIVE)
+    finding.add_options(parser, LIVE)
     options.add_headless(parser)
     parser.add_argument("--seconds", type=float, metavar="N", help="end after this much signal")
     serving = "serve trusted bearings to the Kraken app and DF-Aggregator (%(const)s)"
@@ -29,38 +31,43 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from .. import blocks
+    from ..array import Array
     from ..blocks import flowgraphs
-    from ..calibration import Calibration
     from ..devices.radios import scheme
+    from ..outputs.fan_out import FanOut
     from ..outputs.kraken_map import MapServer
+    from ..outputs.tally import Tally
+    from ..pipeline.batch import Batch
+    from ..stream.front_end import WHOLE_BAND
 
-    station = options.use_station(args, "radio")
-    own, windowed = options.check_estimation(args), not args.headless and has_screen()
-    calibration, outputs = Calibration.load(args.calibration) if args.calibration else None, list[Any]()
+    station, windowed = options.use_station(args, "radio"), not args.headless and has_screen()
+    own, framing, known = finding.method_options(args), finding.framing(args), finding.known_array(args)
+    outputs, tally = FanOut(), Tally()
 
-    def write(*batch: Any) -> None:
-        try:
-            for output in outputs:
-                output.write(*batch)
-        except BrokenPipeError:  # the reader has had enough
+    def write(*parts: Any) -> None:
+        for output in (tally, outputs):
+            output.write(Batch(*parts))
+        if not (windowed or outputs.outputs):  # its only reader has had enough
             flowgraph.stop()
 
-    settings = {"array": args.array, "frequency_hz": args.frequency, "max_sigma_deg": args.max_sigma, "options": own}
+    settings: Any = {"array": known} if isinstance(known, Array) else {"calibration": known}
+    settings |= {"frequency_hz": args.frequency, "track": args.track, "on_bearings": write, "options": own}
     estimators = [
-        blocks.Estimator(calibration, args.method, args.sources, track=args.track, on_bearings=write, **settings)
-        for _ in args.channel or [None]
+        blocks.Estimator(method=args.method, sources=args.sources, **settings) for _ in args.channel or [None]
     ]
-    first = estimators[0].estimator
-    frequency_hz, pace = args.frequency or first.model.frequency_hz, windowed or scheme(args.radio) != "file"
+    finder = estimators[0].finder
+    model, pace = finder.estimator.model, windowed or scheme(args.radio) != "file"
+    centre_hz = args.frequency or model.frequency_hz
     source = blocks.CoherentSource(
-        args.radio, None, first.model.array, frequency_hz, args.sample_rate, pace, args.seconds, args.gain
+        args.radio, None, model.array, centre_hz, args.sample_rate, pace, args.seconds, args.gain, keep_dc=args.keep_dc
     )
-    first.check_channels(source.channels, args.radio)
+    options.check_radio(args, source.radio)
+    finder.estimator.check_channels(source.channels, args.radio)
     # In a window the whole band is a channel too, so that a click can narrow it.
-    selected = options.channels(args, getattr(source.radio, "frequency_hz", None) or frequency_hz) or [(0, 0)]
+    selected = options.channels(args, centre_hz, source.radio) or WHOLE_BAND
     chains = [
         flowgraphs.Chain(
-            blocks.Covariance(source.channels, args.snapshots, args.overlap, args.average, bursts=args.bursts),
+            blocks.Covariance(source.channels, **framing),
             estimator,
             blocks.ChannelSelect(source.channels, *channel, number) if windowed or args.channel else None,
         )
@@ -69,16 +76,18 @@ def run(args: Namespace) -> int:
     display = blocks.Display() if windowed else None
     flowgraph = flowgraphs.live(source, chains, display)
     server = MapServer(station, args.serve) if args.serve else None
-    outputs += options.logs(args, station, estimators[0].origin, None if windowed else results_stream())
+    # A reader that stalls must not keep a map, or a live radio's log, waiting.
+    logs = finding.logs(args, station, finder.origin, not windowed, queued=bool(server or (args.log and pace)))
+    outputs.outputs += logs
     if server:
-        options.say(f"Serving {server.start()}/doa.xml and /DOA_value.html")
-        outputs.append(server)
-    if display:
-        run_flowgraph(flowgraph, display.qwidget)
-    else:
-        printed = outputs[0]
-        printed.start()
-        run_flowgraph(flowgraph)
-        options.say(printed.summary() + (f"; drops: {source.radio.health.drops_text}" if source.radio.live else ""))
-        printed.check(args.radio)
+        terminal.say(f"Serving {server.start()}/doa.xml and /DOA_value.html")
+        outputs.outputs.insert(0, server)
+    for log in logs:
+        log.start()
+    by_itself = run_flowgraph(flowgraph, display.qwidget if display else None)
+    for log in logs:
+        log.close(None if by_itself else _LAST_ROWS_S)
+    if not windowed:
+        terminal.say(tally.summary() + f"; drops: {source.radio.health.drops_text}" * source.radio.live)
+        tally.check(args.radio)
     return 0

@@ -9,14 +9,14 @@ examples:
 
 from argparse import ArgumentParser, Namespace
 
-from . import options
+from . import options, terminal
 from .running import run_flowgraph
 
 
 def configure(parser: ArgumentParser) -> None:
     options.add_radio(parser)
     parser.add_argument("--array", metavar="SPEC", help=f"to store with it: {options.ARRAY_HELP}")
-    parser.add_argument("--frequency", type=float, metavar="HZ")
+    parser.add_argument("--frequency", **options.HZ)
     parser.add_argument("--seconds", type=float, metavar="N")
     options.add_output(parser, "recording")
 
@@ -29,10 +29,19 @@ def run(args: Namespace) -> int:
 
     options.use_station(args, "radio")
     source = blocks.CoherentSource(
-        args.radio, None, args.array, args.frequency, args.sample_rate, seconds=args.seconds, gain_db=args.gain
+        args.radio,
+        None,
+        args.array,
+        args.frequency,
+        args.sample_rate,
+        seconds=args.seconds,
+        gain_db=args.gain,
+        keep_dc=args.keep_dc,
     )
+    options.check_radio(args, source.radio)
     recorder = blocks.SigmfRecorder(args.output, source.channels, args.array, args.overwrite)
+    recorder.writer.open()  # before the radio is touched
     run_flowgraph(flowgraphs.connect_samples(gr.top_block("Record"), source.channels, source, recorder))
     writer, drops = recorder.writer, source.radio.health.drops_text
-    options.say(f"Wrote {writer.samples} samples of {source.channels} channels to {writer.path}; drops: {drops}.")
+    terminal.say(f"Wrote {writer.samples} samples of {source.channels} channels to {writer.path}; drops: {drops}.")
     return int(not writer.samples)

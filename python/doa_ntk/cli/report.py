@@ -4,10 +4,10 @@ examples:
   doa-ntk report lab.npz -o lab.html
 """
 
+import os
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
-from . import options
+from . import options, terminal
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -17,10 +17,10 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from ..outputs.report import write_report
-    from ..util.files import check_writable
+    from ..util.files import claimed
 
-    output = args.output or Path(args.calibration).with_suffix(".html")
-    check_writable(output, args.overwrite)
-    print(write_report(args.calibration, output))
-    options.say(f"Wrote {output}.")
+    output = args.output or f"{os.path.splitext(args.calibration)[0]}.html"  # noqa: PTH122, for a folder has no name
+    with claimed(output, args.overwrite, [args.calibration]):
+        terminal.show(write_report(args.calibration, output))
+    terminal.say(f"Wrote {output}.")
     return 0

@@ -13,7 +13,7 @@ import logging
 from argparse import ArgumentParser, Namespace
 
 from ..errors import whole
-from . import options
+from . import terminal
 
 _NTK_PAPER = ("figure_1b", "figure_2", "figure_2_inner", "table_4", "figure_3", "figure_4", "table_5", "figure_5")
 _SVM_PAPER = ("four_classes", "class_sizes", "noise_and_two_paths")
@@ -39,12 +39,12 @@ def run(args: Namespace) -> int:
         for suffix in (".csv", ".png"):
             check_writable(folder / f"{name}{suffix}", args.overwrite)
     logging.getLogger("doa_ntk.learning").setLevel(logging.ERROR)  # a faded point left out of a sweep is no news
-    first = NtkPaper(seed, args.quick, lambda text: options.say(f"  {text}"))
+    first = NtkPaper(seed, args.quick, lambda text: terminal.say(f"  {text}"))
     second = SvmPaper(seed, args.quick)
     for number, name in enumerate(names, 1):
-        options.say(f"[{number}/{len(names)}] {name}")
+        terminal.say(f"[{number}/{len(names)}] {name}")
         result = getattr(first if name in _NTK_PAPER else second, name)()
         result.save(folder / name)
-        print(f"{result.title}\n\n{result.table.text()}\n", flush=True)
-    options.say(f"Wrote the tables and plots to {folder}.")
+        terminal.show(f"{result.title}\n\n{result.table.text()}\n")
+    terminal.say(f"Wrote the tables and plots to {folder}.")
     return 0

@@ -1,13 +1,14 @@
 """Running a flowgraph from the command line, with or without a window."""
 
 import os
-import signal
 import subprocess
 import sys
 import threading
 from collections.abc import Callable
 from functools import cache
-from typing import Any, TextIO
+from typing import Any
+
+from . import terminal
 
 _QT_PROBE = "from PyQt5.QtWidgets import QApplication; QApplication([])"
 
@@ -42,16 +43,18 @@ def run_flowgraph(
     application = _application() if make_window else None
     window = make_window() if make_window else None
     ended = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):  # a shell starts a background job with the first one ignored
-        signal.signal(number, signal.default_int_handler)
-    flowgraph.start()
 
     def watch() -> None:
         flowgraph.wait()
         ended.set()
 
-    threading.Thread(target=watch, daemon=True).start()
+    signalled: list[bool] = []
+    with terminal.endings_handled_by(lambda *_: signalled.append(True)):  # so that whatever starts is also stopped
+        flowgraph.start()
+        threading.Thread(target=watch, daemon=True).start()
     try:
+        if signalled:
+            raise KeyboardInterrupt
         if application:
             _show(application, window, ended)
         elif meanwhile:
@@ -62,6 +65,7 @@ def run_flowgraph(
         pass
     finally:
         by_itself = ended.is_set()
+        terminal.ignore_hang_up()
         flowgraph.stop()
         ended.wait()
     if take_failure():
@@ -72,21 +76,9 @@ def run_flowgraph(
 def _show(application: Any, window: Any, ended: threading.Event) -> None:
     from PyQt5 import QtCore
 
-    former = {
-        number: signal.signal(number, lambda *_: application.quit()) for number in (signal.SIGINT, signal.SIGTERM)
-    }
     timer = QtCore.QTimer(interval=100, timeout=lambda: ended.is_set() and application.quit())
     timer.start()
-    window.show()
-    application.exec_()
+    with terminal.endings_handled_by(lambda *_: application.quit()):
+        window.show()
+        application.exec_()
     window.close()
-    for number, handler in former.items():
-        signal.signal(number, handler)
-
-
-def results_stream() -> TextIO:
-    """Standard output, for results alone. GNU Radio logs to it too, so from now on all else goes to standard error."""
-    sys.stdout.flush()
-    stream = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)
-    return stream

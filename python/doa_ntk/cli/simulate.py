@@ -10,10 +10,11 @@ examples:
 """
 
 from argparse import ArgumentParser, Namespace
+from contextlib import closing
 from urllib.parse import quote, urlencode
 
 from ..errors import number
-from . import options
+from . import options, terminal
 
 _MAX_BYTES = 10**12
 _BUILD = ("tolerance", "scatterers", "seed", "boot", "lean", "clutter", "ambient")
@@ -25,9 +26,9 @@ def configure(parser: ArgumentParser) -> None:
     options.add_sample_rate(parser, "200e3")
     parser.add_argument("--receivers", action="store_true", help="give each receiver a gain and phase error")
     parser.add_argument("--boot", type=int, default=0, metavar="N", help="power cycles: each has new receiver phases")
-    parser.add_argument("--lean", type=float, metavar="DEG", help="how far the wires are from vertical")
-    parser.add_argument("--clutter", type=float, metavar="DB", help="each source's echoes, over its direct path")
-    parser.add_argument("--ambient", type=float, metavar="DB", help="noise from all around, over the receivers' own")
+    parser.add_argument("--lean", **options.DEG, help="how far the wires are from vertical")
+    parser.add_argument("--clutter", **options.DB, help="each source's echoes, over its direct path")
+    parser.add_argument("--ambient", **options.DB, help="noise from all around, over the receivers' own")
     options.add_output(parser, "recording")
 
 
@@ -47,11 +48,10 @@ def run(args: Namespace) -> int:
     total = round(rate_hz * number("--seconds", args.seconds, 1 / rate_hz, _MAX_BYTES / (8 * radio.channels * rate_hz)))
 
     writer = Writer(args.output, radio.scene.antennas.array, f"sim:{query}", args.overwrite)
-    with options.progress("Simulating", total, "S", unit_scale=True) as bar:
+    with closing(writer), terminal.progress("Simulating", total, "S", unit_scale=True) as bar:
         while writer.samples < total:
             chunk = radio.read()
-            writer.write(chunk._replace(samples=chunk.samples[:, : total - writer.samples]))
-            bar.update(chunk.samples.shape[1])
-    writer.close()
-    options.say(f"Wrote {total} samples of {radio.channels} channels to {writer.path}.")
+            writer.write(chunk.cut(0, total - writer.samples))
+            bar.update(chunk.size)
+    terminal.say(f"Wrote {total} samples of {radio.channels} channels to {writer.path}.")
     return 0

@@ -11,7 +11,7 @@ from ..dsp.subspace import decompose
 from ..errors import InputError
 from ..status import Status
 from ..stream.alignment.aligner import STILL_DEG
-from ..stream.framing import Framer
+from ..stream.front_end import FrontEnd
 from .radios.base import Radio
 from .radios.live import LiveRadio
 
@@ -25,7 +25,7 @@ _MAX_DRIFT_DEG_MIN = 30.0
 
 def check_rig(radio: Radio, seconds: float, tick: Callable[[float], None]) -> Iterator[Finding]:
     """``tick`` is told each time more seconds of signal have come."""
-    framer, frames, metadata, slip, failure = Framer(radio.channels, _SNAPSHOTS), [], [], "", ""
+    front_end, frames, metadata, slip, failure = FrontEnd(radio.channels, _SNAPSHOTS), [], [], "", ""
     heard_s, started_s, opened_s = 0.0, None, time.monotonic()
     try:
         with radio:
@@ -36,14 +36,14 @@ def check_rig(radio: Radio, seconds: float, tick: Callable[[float], None]) -> It
                 ):
                     break
                 if chunk.segment:
-                    framer.begin(chunk.segment)
                     started_s = started_s or time.monotonic()
-                covariances, fact, _ = framer.push(chunk.samples)
-                frames += list(covariances[:: max(len(covariances) // 4, 1)])
-                metadata += list(fact[:: max(len(covariances) // 4, 1)])
-                slip = slip or framer.slip
-                heard_s += chunk.samples.shape[1] / radio.sample_rate_hz
-                tick(chunk.samples.shape[1] / radio.sample_rate_hz)
+                for batch in front_end.push(chunk):
+                    few = batch.take(slice(None, None, max(batch.size // 4, 1)))
+                    frames += list(few.covariances)
+                    metadata += list(few.metadata)
+                    slip = slip or batch.slip
+                heard_s += chunk.size / radio.sample_rate_hz
+                tick(chunk.size / radio.sample_rate_hz)
             health = radio.health
     except InputError as error:
         failure, health = str(error), radio.health

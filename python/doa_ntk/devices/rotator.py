@@ -7,7 +7,7 @@ import time
 from ..errors import InputError, number
 from ..geo.compass import clockwise
 from ..util.angles import wrap
-from .radios.base import host_and_port, query_options
+from ..util.uris import host_and_port, query_options
 
 _TIMEOUT_S = 3.0
 _POLL_S, _STILL_S, _STUCK_S = 0.05, 0.3, 15.0

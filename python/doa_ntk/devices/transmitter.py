@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError, number
-from .radios.base import query_options
+from ..util.uris import query_options
 from .radios.iio_unit import TX_OFF_DB, board_uris, buffered, library
 
 OFFSET_HZ = 250e3  # of the tone from the transmitter's and the receiver's oscillators, whose leakage is at DC

@@ -41,8 +41,12 @@ class LiveWindow(theme.Window):
         self.known_angle.setValue(90)
         self.realign = QtWidgets.QPushButton("Realign", toolTip="Restore the calibration after a power cycle")
         self.check = QtWidgets.QPushButton("Check", toolTip="Measure the error at this angle")
-        self.realign.clicked.connect(lambda: command({"realign_deg": self.known_angle.value()}))
-        self.check.clicked.connect(lambda: command({"check_deg": self.known_angle.value()}))
+        self.channel = QtWidgets.QComboBox(toolTip="The channel that the known transmitter is in", visible=False)
+        self.channel.setSizeAdjustPolicy(QtWidgets.QComboBox.AdjustToContents)
+        for button, key in ((self.realign, "realign_deg"), (self.check, "check_deg")):
+            button.clicked.connect(
+                lambda _, key=key: command({key: self.known_angle.value(), "channel": self.channel.currentData() or 0})
+            )
         self.band = Band(lambda number, offset_hz: command({"select_hz": offset_hz, "number": number}))
         self._lay_out()
         self.band.hide()
@@ -62,9 +66,10 @@ class LiveWindow(theme.Window):
                 (
                     (prompt, 0),
                     (self.known_angle, 0),
+                    (self.channel, 0),
                     (self.realign, 0),
                     (self.check, 0),
-                    (self.notice, 1),
+                    (self.notice, 2),
                     (self.radio, 1),
                 ),
             ),
@@ -175,6 +180,14 @@ class LiveWindow(theme.Window):
         self._advice.say(advice[:1].upper() + advice[1:], theme.DIM)
         self.radio.display(health)
 
+    def _list_channels(self) -> None:
+        for index, (number, frequency_hz) in enumerate(sorted(self._state.frequencies_hz.items())):
+            if self.channel.itemData(index) != number:
+                self.channel.insertItem(index, "", number)
+                self.channel.setCurrentIndex(0)
+            self.channel.setItemText(index, f"on {frequency_hz / 1e6:.3f} MHz")
+        self.channel.setVisible(self.channel.count() > 1)
+
     def _adopt(self, view: dict[str, Any]) -> None:
         """Take on the array and the calibration that the view describes."""
         span = view["low_deg"], view["high_deg"]
@@ -186,7 +199,12 @@ class LiveWindow(theme.Window):
             self.spectrum.set_span(*span)
         self.roots.setVisible("roots" in view)
         self._note.say(_LINE_NOTE if view["is_line"] else "", theme.DIM)
-        self._setup.say(f"{view['method']}  ·  {view['frequency_hz'] / 1e6:g} MHz", theme.DIM)
-        self.notice.say(view["notice"])
+        setup = (
+            f"{view['method']}  ·  {view['frequency_hz'] / 1e6:g} MHz"
+            + "  ·  realignment unchecked" * view["unchecked"]
+        )
+        self._setup.say(setup, theme.WARNING if view["unchecked"] else theme.DIM)
+        self._list_channels()
+        self.notice.say(self._state.views.get(self.channel.currentData(), view)["notice"])
         for control in (self.known_angle, self.realign, self.check):
             control.setEnabled(view["calibrated"])

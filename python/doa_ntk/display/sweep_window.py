@@ -3,13 +3,12 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from numpy.typing import NDArray
 from PyQt5 import QtCore, QtGui, QtWidgets
 
 from ..devices.radios.base import Health
 from ..errors import InputError
 from ..outputs.report import write_report
-from ..sweeping.sweep import Progress, Sweep
+from ..sweeping.sweeper import Sweeper
 from ..util.files import expanded
 from . import theme
 from .dial import Dial, Face, Mark, Pointer, pairs
@@ -17,36 +16,31 @@ from .plots import HeldOut, Levels
 
 
 class SweepWindow(theme.Window):
-    """``poll`` gives the progress, the levels and the radio's health; ``capture`` and ``drop`` act on an angle."""
+    """Guides ``sweeper``'s sweep. ``health`` gives the radio's."""
 
-    def __init__(
-        self,
-        sweep: Sweep,
-        poll: Callable[[], tuple[Progress, NDArray, Health | None]],
-        capture: Callable[[float], None],
-        drop: Callable[[float], None],
-    ) -> None:
+    def __init__(self, sweeper: Sweeper, health: Callable[[], Health | None]) -> None:
         super().__init__("gr-doa_ntk: calibration", 100)
-        self._poll = poll
+        self._sweeper, self._health, sweep, sweeper.judging = sweeper, health, sweeper.sweep, True
         self._face = Face(pairs(sweep.array.positions_m), first_deg=-180 if min(sweep.planned_deg) < 0 else 0)
         self._done_at_deg: float | None = None
         self._captured: list[float] | None = None
+        self._asked: list[float] = []
         self.dial, self.levels, self._bar = Dial(), Levels(), QtWidgets.QProgressBar(format="%v of %m points")
         self._prompt, self.next_angle = theme.Label(18), theme.Label(84, True)
         self.message, where, other = theme.Label(14, wrap=True), theme.Label(12, wrap=True), theme.Label(13)
-        where.say(f"Each point is saved at once to {sweep.path}", theme.DIM)
+        where.say(f"Each point is saved at once to {sweep.path}" * bool(sweep.path), theme.DIM)
         other.say("Angle:", theme.DIM)
         self.message.setMinimumHeight(56)
         self.angle, self.radio = theme.angle_box(), theme.RadioLabel()
         self.button = QtWidgets.QPushButton("Capture", objectName="main", font=theme.font(22, True), minimumHeight=56)
-        self.button.clicked.connect(lambda: capture(self._chosen_deg()))
+        self.button.clicked.connect(lambda: sweeper.capture(self._chosen_deg()))
         self.held_out, self.drop = (
             HeldOut(min(sweep.planned_deg), max(sweep.planned_deg)),
             QtWidgets.QPushButton("Drop"),
         )
-        self.drop.clicked.connect(lambda: drop(self._chosen_deg()))
+        self.drop.clicked.connect(lambda: sweeper.drop(self._chosen_deg()))
         self.suggestion = QtWidgets.QPushButton(toolTip="Where a point would teach the most")
-        self.suggestion.clicked.connect(lambda: self.angle.setValue(poll()[0].suggested_deg))
+        self.suggestion.clicked.connect(lambda: self.angle.setValue(sweeper.progress.suggested_deg))
         self.report = QtWidgets.QPushButton("Report", toolTip="Write the report beside the file, and open it")
         self.report.clicked.connect(lambda: self._report(expanded(sweep.path)))
         QtWidgets.QShortcut("Return", self, self.button.click, autoRepeat=False)
@@ -74,10 +68,11 @@ class SweepWindow(theme.Window):
         self.button.setFocus()
 
     def refresh(self) -> None:
-        progress, levels_db, health = self._poll()
+        progress, levels_db, health = self._sweeper.progress, self._sweeper.levels_db, self._health()
         self.radio.display(health)
-        if progress.captured_deg is not self._captured and not progress.refused:
-            self._captured = progress.captured_deg
+        news = progress.captured_deg is not self._captured and not progress.refused
+        if news or progress.remaining_deg[:1] != self._asked:
+            self._captured, self._asked = progress.captured_deg, progress.remaining_deg[:1]
             if progress.remaining_deg:
                 self.angle.setValue(progress.remaining_deg[0])
             self._done_at_deg = None if progress.remaining_deg else self.angle.value()
@@ -95,7 +90,7 @@ class SweepWindow(theme.Window):
         self.levels.display(levels_db)
         self.held_out.display(progress.held_out)
         self.drop.setEnabled(not progress.busy and self._chosen_deg() in progress.captured_deg)
-        self.report.setEnabled(bool(progress.captured_deg))
+        self.report.setEnabled(bool(progress.captured_deg and self._sweeper.sweep.path))
         self.suggestion.setVisible(progress.suggested_deg is not None)
         self.suggestion.setText(f"Most useful: {progress.suggested_deg or 0:g}°")
 
@@ -112,6 +107,6 @@ class SweepWindow(theme.Window):
 
     def _chosen_deg(self) -> float:
         """The angle in the box, or the planned or captured one that the box has rounded to it."""
-        progress, shown_deg = self._poll()[0], self.angle.value()
+        progress, shown_deg = self._sweeper.progress, self.angle.value()
         known = progress.remaining_deg + progress.captured_deg
         return next((angle for angle in known if abs(angle - shown_deg) < 0.006), shown_deg)

@@ -1,7 +1,6 @@
 """Sample covariances, ``R[i, j] = mean(x_i * conj(x_j))``, from samples that arrive in pieces of any size."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,18 +8,11 @@ from numpy.typing import ArrayLike, NDArray
 from ..array import check_channels
 from ..errors import InputError, whole
 from .compiled import kernel
-from .products import CHUNK, add_products, addresses_of, samples_at
+from .products import CHUNK, add_products, addresses_of, evenly_strided, samples_at
 
 MIN_SNAPSHOTS = 16
 MAX_SNAPSHOTS = 10**9
 MAX_HOPS = 1024  # frames that any one sample may enter, through overlap and averaging
-CLIPPED_SHARE = 0.005  # of samples on a rail, above which a frame counts as clipped
-
-
-class Frames(NamedTuple):
-    covariances: NDArray  # (F, M, M) complex64
-    clipped: NDArray  # (F,) bool
-    consumed: int  # samples taken from the input
 
 
 class Accumulator:
@@ -38,9 +30,9 @@ class Accumulator:
         if self.window > MAX_HOPS * self.hop:
             raise InputError(f"overlap and averaging put each sample in over {MAX_HOPS} frames: lower either")
         hops = -(-self.window // self.hop)
-        # A ring of sums, one for each hop: the M*M real numbers of a Hermitian matrix, then the clipped samples.
-        self._sums = np.zeros((hops, self.channels**2 + 1))
-        self._total = np.zeros(self.channels**2 + 1)
+        # A ring of sums, one for each hop: the M*M real numbers of a Hermitian matrix.
+        self._sums = np.zeros((hops, self.channels**2))
+        self._total = np.zeros(self.channels**2)
         self._gathered = np.zeros((self.channels, CHUNK), np.complex64)
         self._places = np.zeros(self.channels, np.uintp)
         self._seen = 0
@@ -50,23 +42,18 @@ class Accumulator:
         """Forget the samples so far, so that no frame spans a break in the stream."""
         self._seen = self.frames = 0
 
-    def push(self, streams: Sequence[NDArray] | NDArray, out: NDArray | None = None) -> Frames:
-        """Take equally long streams, a row a channel. Given ``out``, (F, M, M) complex64, stop once it is full."""
+    def push(self, streams: Sequence[NDArray] | NDArray) -> NDArray:
+        """The covariances (F, M, M), as complex64, that these equally long streams complete."""
         if len(streams) != self.channels:
             raise InputError(f"expected samples from {self.channels} channels, not {len(streams)}")
-        rows = [np.asarray(stream, np.complex64) for stream in streams]
-        samples, (stride, *others) = min(map(len, rows)), {row.strides[0] for row in rows}
-        if others or stride <= 0 or stride % 8:
-            rows = [np.ascontiguousarray(row) for row in rows]
-        if out is None:
-            out = np.empty((samples // self.hop + 2, self.channels, self.channels), np.complex64)
-        clipped = np.empty(len(out), np.bool_)
-        layout = (rows[0].strides[0] // 8, samples, self._seen, self.hop, self.window)
-        memory = self._sums, self._total, self._gathered, self._places
-        consumed, made = _accumulate(addresses_of(rows), *layout, *memory, out, clipped)
-        self._seen += consumed
+        rows, stride = evenly_strided(streams)
+        samples = min(map(len, rows))
+        out = np.empty((samples // self.hop + 1, self.channels, self.channels), np.complex64)
+        layout = (stride, samples, self._seen, self.hop, self.window)
+        made = _accumulate(addresses_of(rows), *layout, self._sums, self._total, self._gathered, self._places, out)
+        self._seen += samples
         self.frames += made
-        return Frames(out[:made], clipped[:made], consumed)
+        return out[:made]
 
 
 def covariances(samples: ArrayLike, snapshots: int = 1000, overlap: int = 0, average: int = 1) -> NDArray:
@@ -74,17 +61,7 @@ def covariances(samples: ArrayLike, snapshots: int = 1000, overlap: int = 0, ave
     samples = np.asarray(samples)
     if samples.ndim != 2:
         raise InputError(f"samples must have shape (channels, time), not {samples.shape}")
-    return Accumulator(len(samples), snapshots, overlap, average).push(samples).covariances
-
-
-def clipped(samples: Sequence[NDArray] | NDArray) -> bool:
-    """Whether (M, T) samples, fresh from their converters, clip."""
-    return bool(Accumulator(len(samples), len(samples[0])).push(samples).clipped[0])
-
-
-def compile_now() -> None:
-    """Load the kernel before samples flow, since the pause would overflow a radio."""
-    clipped(np.ones((2, MIN_SNAPSHOTS), np.complex64))
+    return Accumulator(len(samples), snapshots, overlap, average).push(samples)
 
 
 def levels_db(covariance: NDArray) -> NDArray:
@@ -105,12 +82,11 @@ def _accumulate(
     gathered: NDArray,
     places: NDArray,
     out: NDArray,
-    clipped: NDArray,
-) -> tuple[int, int]:
+) -> int:
     channels, hops = len(addresses), len(sums)
     frame_end = window - (hops - 1) * hop  # where in a hop a frame ends
     consumed = made = 0
-    while consumed < samples and made < len(out):
+    while consumed < samples:
         index, offset = divmod(seen + consumed, hop)
         current = sums[index % hops]
         if offset == 0:
@@ -138,6 +114,5 @@ def _accumulate(
                     real, imag = total[i * channels + j] / window, total[j * channels + i] / window
                     out[made, i, j] = complex(real, imag)
                     out[made, j, i] = complex(real, -imag)
-            clipped[made] = total[channels * channels] > CLIPPED_SHARE * window
             made += 1
-    return consumed, made
+    return made

@@ -34,7 +34,7 @@ class Decimator:
     def push(self, streams: Sequence[NDArray] | NDArray) -> NDArray:
         """The outputs (M, N) that these samples complete, three at a time."""
         size, span, hop = len(streams[0]), self._taps.shape[1], 3 * self._step
-        out = np.empty((len(self._held), 3 * max((self._end - self._first + size - span) // hop + 1, 0)), np.complex64)
+        out = np.empty((len(self._held), self.outputs(self._end - self._first + size)), np.complex64)
         done = 0
         for start in range(0, size, _ROOM):
             count = min(size - start, _ROOM)
@@ -44,16 +44,21 @@ class Decimator:
             for row, stream in zip(self._held, streams, strict=True):
                 row[self._end : self._end + count] = stream[start : start + count]
             self._end += count
-            hops = max((self._end - self._first - span) // hop + 1, 0)
+            hops = self.outputs(self._end - self._first) // 3
             _decimate(*self._places, self._first, span, self._step, hops, out, done)
             self._first, done = self._first + hops * hop, done + 3 * hops
         _tidy(out, self._dc, self.made, self._cycles)
         self.made += done
         return out
 
-    def newest(self, count: int) -> NDArray:
-        """The last input samples, or as many of them as are still held."""
-        return self._held[:, max(self._end - count, 0) : self._end]
+    def outputs(self, inputs: int) -> int:
+        """How many samples come of so many."""
+        return 3 * max((inputs - self._taps.shape[1]) // (3 * self._step) + 1, 0)
+
+    def reached(self, start: int, end: int) -> tuple[int, int]:
+        """The range of outputs that a range of inputs enters."""
+        length = self._taps.shape[1] - 2 * self._step
+        return max((start - length) // self._step + 1, 0), (end - 1) // self._step + 1
 
 
 @kernel
@@ -79,6 +84,23 @@ def _tidy(out: NDArray, dc: NDArray, made: int, cycles: float) -> None:
                 value -= dc[m]
             out[m, n] = value * phase
         phase *= turn
+
+
+def planar(interleaved: NDArray) -> NDArray:
+    """Contiguous complex64 samples (T, M) as (M, T), several times as fast as NumPy's copy."""
+    out = np.empty(interleaved.shape[::-1], np.complex64)
+    _transpose(interleaved.view(np.uint64), out.view(np.uint64))
+    return out
+
+
+@kernel
+def _transpose(source: NDArray, out: NDArray) -> None:
+    for start in range(0, len(source), CHUNK):
+        part = source[start : start + CHUNK]
+        for m in range(len(out)):
+            row = out[m, start : start + CHUNK]
+            for t in range(len(part)):
+                row[t] = part[t, m]
 
 
 def inner_products(rows: Sequence[NDArray], columns: Sequence[NDArray]) -> NDArray:

@@ -1,4 +1,4 @@
-"""The innermost loops of the covariance: products of each pair of channels, and a count of clipped samples.
+"""The innermost loops of the covariance: products of each pair of channels.
 
 Channels are read where they lie, three against three, so that each load feeds twelve multiplications.
 """
@@ -14,7 +14,15 @@ from numpy.typing import NDArray
 from .compiled import step
 
 CHUNK = 512  # samples summed in single precision at a time; they stay in the first-level cache
-_LEAST_STEPS = 16  # from zero to the rail, in any converter
+
+
+def evenly_strided(streams: Sequence[NDArray] | NDArray) -> tuple[list[NDArray], int]:
+    """Rows of complex64 that kernels can walk alike, copied only if need be; and their stride in samples."""
+    rows = [np.asarray(stream, np.complex64) for stream in streams]
+    stride, *others = {row.strides[0] for row in rows}
+    if others or stride <= 0 or stride % 8:
+        return [np.ascontiguousarray(row) for row in rows], 1
+    return rows, stride // 8
 
 
 def addresses_of(rows: Sequence[NDArray] | NDArray) -> NDArray:
@@ -32,12 +40,11 @@ def samples_at(context: Any, address: Any) -> Any:
 
 @step
 def add_products(places: NDArray, size: int, sums: NDArray) -> None:
-    """Add real parts on and below the diagonal of ``sums``, imaginary parts above it, and clipped samples last.
+    """Add real parts on and below the diagonal of ``sums``, and imaginary parts above it.
 
     ``places`` holds the address of each channel's ``size`` samples.
     """
     channels = len(places)
-    loudest, most = 0, np.float32(0)
     for i in range(0, channels, 3):
         rows = three(places, i, 0)
         for j in range(0, i + 1, 3):
@@ -48,9 +55,6 @@ def add_products(places: NDArray, size: int, sums: NDArray) -> None:
                     sums[m * channels + n] += product.real
                     if n < m:
                         sums[n * channels + m] += product.imag
-                    elif product.real > most:
-                        loudest, most = m, product.real
-    sums[channels * channels] += _clipped_samples(samples_at(places[loudest]), size)
 
 
 @step
@@ -90,37 +94,3 @@ def _triangle(rows: Any, size: int) -> tuple[Any, ...]:
         aa, ba, bb = _plus(aa, a, a), _plus(ba, b, a), _plus(bb, b, b)
         ca, cb, cc = _plus(ca, c, a), _plus(cb, c, b), _plus(cc, c, c)
     return aa, zero, zero, ba, bb, zero, ca, cb, cc
-
-
-@step
-def _magnitude(value: Any) -> Any:
-    """The bits of ``abs(value)``. They order as the values do, and comparisons of integers vectorise."""
-    return np.int32(np.float32(value).view(np.int32) & 0x7FFFFFFF)
-
-
-@step
-def _clipped_samples(samples: Any, size: int) -> int:
-    """Samples that sit on a converter's rail, whatever its full scale.
-
-    Clipping piles I and Q up on exactly their peak value while the other one is large too, which a clean tone never
-    does. Values just under the peak tell that from a noiseless constellation. A quiet signal piles up too, but its
-    peak is only a few of the converter's steps.
-    """
-    peak = np.int32(0)
-    for t in range(size):
-        peak = max(peak, max(_magnitude(samples[t].real), _magnitude(samples[t].imag)))
-    octave = 1 << 23
-    half, just_under = np.int32(peak - octave), np.int32(peak - octave // 10)
-    on_rail = near_rail = np.int32(0)
-    for t in range(size):
-        a, b = _magnitude(samples[t].real), _magnitude(samples[t].imag)
-        high, low = max(a, b), min(a, b)
-        on_rail = np.int32(on_rail + ((high == peak) & (low > half)))
-        near_rail = np.int32(near_rail + (((a < peak) & (a > just_under)) | ((b < peak) & (b > just_under))))
-    if on_rail < 3 or not near_rail:
-        return 0
-    loudest, finest = np.float32(0), np.float32(np.inf)
-    for t in range(1, size):
-        loudest, change = max(loudest, abs(samples[t].real)), abs(samples[t].real - samples[t - 1].real)
-        finest = min(finest, change) if change > 0 else finest
-    return int(on_rail) if loudest > _LEAST_STEPS * finest else 0

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from functools import lru_cache
 from importlib import import_module
-from inspect import signature
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
+from .options import options_of
 
 if TYPE_CHECKING:
     from ..array import Array
     from ..calibration import Calibration
+    from ..learning.measurements import Measurements
     from ..learning.prior import KernelFn
     from ..util.files import PathLike
     from .base import Estimator
 
 DEFAULT_METHOD = "ntk-ml"
-MAX_SIGMA_DEG = 10.0  # by default, a bearing with a wider error bar is not trusted
 #: Each method's class. Its module has the method's name, with underscores.
 METHODS = {
     "ntk-ml": "NtkMl",
@@ -39,6 +39,12 @@ OFFLINE = ("aux-array", "svr", "dnn", "dnn-prf")
 LIVE = tuple(method for method in METHODS if method not in OFFLINE)
 
 
+def check_live(method: str) -> str:
+    if method in OFFLINE:
+        raise InputError(f"{method} is an offline baseline: for live bearings choose from {', '.join(LIVE)}")
+    return method
+
+
 def method_class(method: str) -> type[Estimator]:
     """The class of a method. It is made from an `ArrayModel` and the method's options."""
     if method not in METHODS:
@@ -48,7 +54,7 @@ def method_class(method: str) -> type[Estimator]:
 
 
 def fit(
-    calibration: Calibration | Array | PathLike,
+    calibration: Calibration | Measurements | Array | PathLike,
     method: str = DEFAULT_METHOD,
     *,
     frequency_hz: float | None = None,
@@ -62,22 +68,21 @@ def fit(
         method: a key of `METHODS`.
         frequency_hz: needed for a bare array. With several swept frequencies, it is for frames that give none.
         kernel_fn: a neural-tangents kernel function on points of the unit circle, to learn the response with.
-        options: the method's own, and ``max_sigma_deg`` for all.
+        options: the method's own, of those in `options.OPTIONS`.
     """
     from ..array import Array, check_frequency
     from ..calibration import Calibration
     from ..learning.frequencies import swept_frequencies
+    from ..learning.measurements import Measurements
     from ..learning.model import ArrayModel
 
     kind = method_class(method)
-    unknown = options.keys() - signature(kind).parameters
-    if unknown:
-        raise InputError(f"{method} has no option {min(unknown)!r}")
+    options = options_of(method, options)
     if isinstance(calibration, Array):
         if frequency_hz is None:
             raise InputError("an array without a calibration needs a frequency")
         return kind(ArrayModel.ideal(calibration, check_frequency(frequency_hz)), **options)
-    loaded = Calibration.load(calibration)
+    loaded = calibration if isinstance(calibration, Measurements) else Calibration.load(calibration).measurements
 
     @lru_cache(maxsize=32)
     def at(wanted_hz: float | None) -> Estimator:

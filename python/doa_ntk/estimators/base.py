@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,7 +13,8 @@ from ..dsp.sources import find_sources
 from ..dsp.subspace import Subspaces
 from ..errors import InputError, number, whole
 from ..learning.model import ArrayModel
-from . import MAX_SIGMA_DEG, trust
+from . import trust
+from .options import options_of
 
 MAX_COUNTED = 8  # sources found without being asked for
 _BATCH_ELEMENTS = 2**16  # of covariances at a time, so that the working memory stays in cache
@@ -29,10 +30,10 @@ class Estimator(ABC):
     retune: Callable[[float], "Estimator"] | None = None  #: set if the calibration holds several frequencies
     frequency_given = True
 
-    def __init__(self, model: ArrayModel, max_sigma_deg: float = MAX_SIGMA_DEG) -> None:
-        self.model = model
+    def __init__(self, model: ArrayModel, **options: Any) -> None:
+        self.model, self.options = model, options_of(self.method, options)
         self.channels = model.array.channels
-        self.max_sigma_deg = number("max_sigma_deg", max_sigma_deg, 0)
+        self.max_sigma_deg = self.options["max_sigma_deg"]
 
     @abstractmethod
     def locate(self, subspaces: Subspaces, fitted: Bearings) -> NDArray | None:

@@ -3,16 +3,15 @@
 A class is a range of angles, and its label is the bearing. docs/methods.md says how we read the paper.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..bearings import Bearings
 from ..dsp.subspace import Subspaces
-from ..errors import InputError, number
+from ..errors import InputError
 from ..learning.model import ArrayModel
-from . import MAX_SIGMA_DEG
 from .base import Estimator, each_eigenvector
 from .training import real_parts, step_deg, training_set
 
@@ -42,13 +41,13 @@ class LsSvm(Estimator):
 
     method = "ls-svm"
 
-    def __init__(self, model: ArrayModel, class_deg: float | None = None, max_sigma_deg: float = MAX_SIGMA_DEG) -> None:
-        super().__init__(model, max_sigma_deg)
+    def __init__(self, model: ArrayModel, **options: Any) -> None:
+        super().__init__(model, **options)
         subspaces, angles_deg = training_set(model, self.method, 10 * _ALL_POINTS)
-        step = step_deg(angles_deg)
+        step, class_deg = step_deg(angles_deg), self.options["class_deg"]
         if class_deg is None:
             class_deg = step * np.ceil((np.ptp(angles_deg) / step + 0.51) / MAX_CLASSES)
-        bins = (angles_deg - angles_deg[0] + step / 2) // number("the width of a class in degrees", class_deg, 1e-3)
+        bins = (angles_deg - angles_deg[0] + step / 2) // class_deg
         members = np.split(np.arange(len(bins)), np.flatnonzero(np.diff(bins)) + 1)
         if not 2 <= len(members) <= MAX_CLASSES:
             raise InputError(f"ls-svm takes 2 to {MAX_CLASSES} classes, but {class_deg:g}° makes {len(members)}")

@@ -4,15 +4,15 @@ A source's own amplitude and phase say nothing of its direction. So the voltages
 with the phase of one channel removed. Further sources get an eigenvector each, which works only if their powers differ.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from ..bearings import Bearings
 from ..dsp.subspace import Subspaces
-from ..errors import whole
 from ..learning.kernels import relu_ntk
 from ..learning.model import ArrayModel
-from . import MAX_SIGMA_DEG
 from .base import Estimator, each_eigenvector
 from .training import Targets, real_parts, ridge_weights, training_set
 
@@ -24,9 +24,9 @@ class Ntk(Estimator):
 
     method = "ntk"
 
-    def __init__(self, model: ArrayModel, depth: int = 3, max_sigma_deg: float = MAX_SIGMA_DEG) -> None:
-        super().__init__(model, max_sigma_deg)
-        self.depth, self._targets = whole("the depth", depth, 1, 20), Targets(model)
+    def __init__(self, model: ArrayModel, **options: Any) -> None:
+        super().__init__(model, **options)
+        self.depth, self._targets = self.options["depth"], Targets(model)
         subspaces, angles_deg = training_set(model, self.method)
         voltages = subspaces.vectors[:, 0]
         # Phases change most slowly against an element near the centre, so long as it never fades.

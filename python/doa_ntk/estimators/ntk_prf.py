@@ -3,15 +3,15 @@
 Coupling moves the roots of the root-MUSIC polynomial, so kernel regression learns the map from a root to its angle.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from ..bearings import Bearings
 from ..dsp.subspace import Subspaces
-from ..errors import whole
 from ..learning.kernels import relu_ntk
 from ..learning.model import ArrayModel
-from . import MAX_SIGMA_DEG
 from .base import Estimator
 from .line import UniformLine
 from .training import Targets, ridge_weights, training_set
@@ -34,10 +34,10 @@ class NtkPrf(Estimator):
 
     method = "ntk-prf"
 
-    def __init__(self, model: ArrayModel, depth: int = 3, max_sigma_deg: float = MAX_SIGMA_DEG) -> None:
-        super().__init__(model, max_sigma_deg)
+    def __init__(self, model: ArrayModel, **options: Any) -> None:
+        super().__init__(model, **options)
         self.line = UniformLine.required(model, self.method)
-        self.depth = whole("the depth", depth, 1, 20)
+        self.depth = self.options["depth"]
         self._targets = Targets(model)
 
         # Lines 1 to 5: each point's noise subspace, polynomial and root pair.

@@ -1,11 +1,12 @@
 """Root-MUSIC (Barabell, 1983) on the ideal response, after the calibration's channel gains and phases are removed."""
 
+from typing import Any
+
 from numpy.typing import NDArray
 
 from ..bearings import Bearings
 from ..dsp.subspace import Subspaces
 from ..learning.model import ArrayModel
-from . import MAX_SIGMA_DEG
 from .base import Estimator
 from .textbook import Subarray
 
@@ -15,15 +16,9 @@ class RootMusic(Estimator):
 
     method = "root-music"
 
-    def __init__(
-        self,
-        model: ArrayModel,
-        forward_backward: bool = False,
-        smoothing: int = 0,
-        max_sigma_deg: float = MAX_SIGMA_DEG,
-    ) -> None:
-        super().__init__(model, max_sigma_deg)
-        self._use(Subarray(model, forward_backward, smoothing))
+    def __init__(self, model: ArrayModel, **options: Any) -> None:
+        super().__init__(model, **options)
+        self._use(Subarray.of(model, self.options))
 
     def _use(self, subarray: Subarray) -> None:
         self.subarray, self.line = subarray, subarray.line(self.method)

@@ -1,6 +1,7 @@
 """What MUSIC, Capon and Bartlett share: a spectrum over angle that weighs each eigenvector, and its highest peaks."""
 
 from abc import abstractmethod
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,6 @@ from ..dsp.peaks import highest_peaks
 from ..dsp.subspace import Subspaces
 from ..errors import InputError
 from ..learning.model import ArrayModel
-from . import MAX_SIGMA_DEG
 from .base import Estimator
 from .textbook import Subarray
 
@@ -18,19 +18,10 @@ from .textbook import Subarray
 class Scanning(Estimator):
     """``response`` is ``learned``, or ``ideal`` through the channels' gains. See `Subarray` for the other options."""
 
-    def __init__(
-        self,
-        model: ArrayModel,
-        response: str = "learned",
-        forward_backward: bool = False,
-        smoothing: int = 0,
-        max_sigma_deg: float = MAX_SIGMA_DEG,
-    ) -> None:
-        super().__init__(model, max_sigma_deg)
-        if response not in ("learned", "ideal"):
-            raise InputError(f"the response is learned or ideal, not {response!r}")
-        self._learned = response == "learned" and model.calibrated
-        self._subarray = Subarray(model, forward_backward, smoothing)
+    def __init__(self, model: ArrayModel, **options: Any) -> None:
+        super().__init__(model, **options)
+        self._learned = self.options["response"] == "learned" and model.calibrated
+        self._subarray = Subarray.of(model, self.options)
         if self._learned and self._subarray.altered:
             raise InputError(
                 "forward-backward averaging and spatial smoothing are not valid on a learned response: choose the "

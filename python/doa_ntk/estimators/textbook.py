@@ -4,6 +4,9 @@ Both restore the rank that coherent sources take from a covariance (Pillai and K
 the ideal response, which a learned one does not have.
 """
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -44,6 +47,11 @@ class Subarray:
         # Equalising makes the noise unequal, by a known amount.
         noise = abs(model.layout.gains[np.concatenate([self._forward, self._backward])]) ** -2
         self.layout = Layout(positions, noise.mean(0) ** -0.5 + 0j)
+
+    @classmethod
+    def of(cls, model: ArrayModel, options: Mapping[str, Any]) -> "Subarray":
+        """As a method's options ask, if it has these."""
+        return cls(model, options.get("forward_backward", False), options.get("smoothing", 0))
 
     def line(self, method: str) -> UniformLine:
         line = UniformLine.required(self._model, method)

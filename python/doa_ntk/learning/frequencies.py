@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..array import ideal_response
-from ..calibration import Calibration
+from .measurements import Measurements
 
 if TYPE_CHECKING:
     from .model import ArrayModel
 
 TOLERANCE = 0.002  # share of a swept frequency within which its sweep holds
 _WIDEST_GAP = 0.1  # between two swept frequencies, as a share, that is interpolated across
+_FEWEST_SHARED = 2  # angles, for there to be a sweep between two others
 _SNR, _SNAPSHOTS = 1e3, 1e5  # of the interpolated points, whose real error is carried beside them
 
 
@@ -22,9 +24,9 @@ def near(frequencies_hz: NDArray | float, swept_hz: float) -> NDArray:
     return abs(np.asarray(frequencies_hz) / swept_hz - 1) <= TOLERANCE
 
 
-def swept_frequencies(calibration: Calibration) -> list[float]:
+def swept_frequencies(measured: Measurements) -> list[float]:
     """Ascending. Points that are within the tolerance of each other are one sweep."""
-    left, found = np.sort(calibration.frequency_hz), []
+    left, found = np.sort(measured.frequency_hz), []
     while len(left):
         together = near(left, left[0])
         found.append(float(np.median(left[together])))
@@ -41,13 +43,15 @@ def neighbours(swept_hz: list[float], frequency_hz: float) -> list[float]:
     return [min(pair, key=lambda swept: abs(swept - frequency_hz))]
 
 
-def interpolated(low: ArrayModel, high: ArrayModel, frequency_hz: float) -> Calibration:
-    """The sweep that would have been measured between two others, at the angles that both cover.
+def interpolated(low: ArrayModel, high: ArrayModel, frequency_hz: float) -> Measurements | None:
+    """The sweep that would have been measured between two others, at the angles that both cover, if there are any.
 
     Each channel's phase is taken to turn by under half a cycle between them.
     """
     assert low.points
     angles_deg = low.points.angles_deg[high.coverage.swept(low.points.angles_deg)]
+    if len(angles_deg) < _FEWEST_SHARED:
+        return None
     share = (frequency_hz - low.frequency_hz) / (high.frequency_hz - low.frequency_hz)
 
     def ideal(at_hz: float) -> NDArray:
@@ -69,6 +73,9 @@ def interpolated(low: ArrayModel, high: ArrayModel, frequency_hz: float) -> Cali
         + high.table.usual_error
     )
     floor = (low.receivers.floor * high.receivers.floor) ** 0.5 or 1.0
-    measured = {"frequency_hz": frequency_hz, "angles_deg": angles_deg, "snapshots": _SNAPSHOTS, "times_s": np.nan}
     covariances *= floor * np.outer(scales, scales)
-    return low.points.replace(**measured, covariances=covariances, radio_settings="{}", alignment_error=error)
+    points: Any = {
+        "frequency_hz": np.full(len(angles_deg), frequency_hz),
+        "snapshots": np.full(len(angles_deg), _SNAPSHOTS),
+    }
+    return replace(low.points, **points, angles_deg=angles_deg, covariances=covariances, alignment_error=float(error))

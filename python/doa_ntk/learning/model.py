@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..array import Array, check_frequency, line_axis_deg
-from ..calibration import Calibration
 from ..dsp.subspace import principal_variance
 from ..dsp.table import Table, responses
 from ..errors import InputError
@@ -21,6 +20,7 @@ from . import frequencies
 from .coverage import Coverage
 from .held_out import Errors
 from .layout import Layout
+from .measurements import Measurements
 from .prior import KernelFn
 from .receivers import Receivers, learn_receivers
 from .regression import Points
@@ -50,7 +50,7 @@ class ArrayModel:
     layout: Layout
     coverage: Coverage
     table: Table
-    points: Calibration | None
+    points: Measurements | None
     outliers: NDArray
     held_out_deg: NDArray
     residual: float = 0.0
@@ -71,18 +71,20 @@ class ArrayModel:
 
     @classmethod
     def learn(
-        cls, calibration: Calibration, frequency_hz: float | None = None, kernel_fn: KernelFn | None = None
+        cls, measured: Measurements, frequency_hz: float | None = None, kernel_fn: KernelFn | None = None
     ) -> ArrayModel:
         """Fit the sweep at ``frequency_hz``, between the two around it, or the nearest; by default the middle one."""
-        swept_hz = frequencies.swept_frequencies(calibration)
+        swept_hz = frequencies.swept_frequencies(measured)
         wanted_hz = swept_hz[len(swept_hz) // 2] if frequency_hz is None else check_frequency(frequency_hz)
         chosen_hz = frequencies.neighbours(swept_hz, wanted_hz)
         if len(chosen_hz) == 2:
-            low, high = (cls.learn(calibration, each_hz, kernel_fn) for each_hz in chosen_hz)
-            return cls.learn(frequencies.interpolated(low, high, wanted_hz), None, kernel_fn)
-        index = np.flatnonzero(frequencies.near(calibration.frequency_hz, chosen_hz[0]))
-        index = index[np.argsort(wrap(calibration.angles_deg[index], 0), kind="stable")]
-        sweep = calibration.select(index)
+            low, high = (cls.learn(measured, each_hz, kernel_fn) for each_hz in chosen_hz)
+            if between := frequencies.interpolated(low, high, wanted_hz):
+                return cls.learn(between, None, kernel_fn)
+            return min(low, high, key=lambda model: abs(model.frequency_hz - wanted_hz))
+        index = np.flatnonzero(frequencies.near(measured.frequency_hz, chosen_hz[0]))
+        index = index[np.argsort(wrap(measured.angles_deg[index], 0), kind="stable")]
+        sweep = measured.select(index)
         frequency_hz = float(np.median(sweep.frequency_hz))
         _check_channels_live(sweep)
         receivers = learn_receivers(sweep.covariances, sweep.snapshots)
@@ -100,11 +102,14 @@ class ArrayModel:
             extra = sweep.alignment_error + elsewhere.mean() / (sweep.array.channels - 1)
             residual = max(response.residual, np.median(elsewhere))
             table = tabulate(response.layout, coverage, response.mean, response.errors, extra, residual)
+            if sweep.realignment:  # its transmitter's place is an error along the manifold, of one size everywhere
+                moved = sweep.realignment.sigma_deg * _speed(table, np.array([sweep.realignment.angle_deg]))
+                table = table._replace(tangent=table.tangent + moved**2)
             around = partial(diffuse_covariance, response.layout, coverage, partial(responses, table))
             receivers = receivers.among(around([0.0]), around(_SKY_DEG))
         outliers = np.setdiff1d(index, index[used])
         if len(outliers):
-            named = ", ".join(f"{angle:g}°" for angle in calibration.angles_deg[outliers[:20]])
+            named = ", ".join(f"{angle:g}°" for angle in measured.angles_deg[outliers[:20]])
             log.warning(
                 "left out %d of %d calibration points that do not fit the rest: %s", len(outliers), len(index), named
             )
@@ -126,21 +131,18 @@ class ArrayModel:
     def calibrated(self) -> bool:
         return self.points is not None
 
-    @property
-    def site_error_deg(self) -> float:
-        """RMS error on known angles from another range or site; zero if it is unverified."""
-        errors = self.points.verification[:, 1] if self.points else ()
-        return float(np.sqrt(np.mean(np.square(errors)))) if len(errors) else 0.0
-
     @cached_property
     def site_variance(self) -> float:
         """What the verification's errors add to each bearing's variance: all that the table does not already allow."""
         if not (self.points and len(self.points.verification)):
             return 0.0
         angles_deg = self.points.verification[:, 0]
-        overlaps = abs((self.response(angles_deg - 0.5).conj() * self.response(angles_deg + 0.5)).sum(1))
-        allowed = self.table.tangent[self.rows(angles_deg)] / np.maximum(1 - overlaps**2, 1e-12)
-        return max(self.site_error_deg**2 - float(np.median(allowed)), 0.0)
+        allowed = self.table.tangent[self.rows(angles_deg)] / self.speed(angles_deg) ** 2
+        return max(self.points.verified_error_deg**2 - float(np.median(allowed)), 0.0)
+
+    def speed(self, angles_deg: NDArray) -> NDArray:
+        """How far the unit response moves along the manifold for each degree."""
+        return _speed(self.table, angles_deg)
 
     def rows(self, angles_deg: NDArray | float) -> NDArray:
         """The rows of the table's errors at these angles."""
@@ -156,7 +158,12 @@ class ArrayModel:
         return np.isnan(frequency_hz) | frequencies.near(frequency_hz, self.frequency_hz)
 
 
-def _check_channels_live(sweep: Calibration) -> None:
+def _speed(table: Table, angles_deg: NDArray) -> NDArray:
+    overlaps = abs((responses(table, angles_deg - 0.5).conj() * responses(table, angles_deg + 0.5)).sum(1))
+    return np.sqrt(np.maximum(1 - overlaps**2, 1e-12))
+
+
+def _check_channels_live(sweep: Measurements) -> None:
     power = np.einsum("nmm->m", sweep.covariances).real
     dead = np.flatnonzero(power < 1e-9 * power.max())
     if len(dead):

@@ -3,44 +3,58 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..calibration import Calibration
-from ..dsp.subspace import principal_variance
+from ..dsp.subspace import Subspaces, principal_variance
 from ..errors import InputError, number
 from ..status import Status
 from .frequencies import swept_frequencies
+from .measurements import Measurements
 from .model import ArrayModel
 
+BY_EYE_DEG = 5.0  # how far out a transmitter is taken to be until that is measured: 10° is then two sigma
 _MAX_GAIN_CHANGE_DB = 10.0
 _MAX_PHASE_ERROR_DEG = 10.0
+_SECOND_SIGNAL = 0.05  # of the first one's power; receivers leave less of their own
+
+
+def has_second_signal(found: Subspaces) -> bool:
+    """In the first of these frames."""
+    values = found.values[0]
+    return bool(found.rank[0] > 1 and values[1] > max(_SECOND_SIGNAL * values[0], 4 * values[-1]))
+
+
+def known_source(
+    model: ArrayModel, covariance: ArrayLike, angle_deg: float, snapshots: float | None, purpose: str
+) -> tuple[float, Subspaces]:
+    """The angle and subspaces of a capture, if it holds one transmitter where the sweep went."""
+    assert model.points
+    angle_deg, channels = number("the known angle", angle_deg, -720, 720), model.array.channels
+    if not model.coverage.swept(angle_deg):
+        raise InputError(f"cannot {purpose} at {angle_deg:g}°: the sweep did not cover that angle")
+    covariance = np.asarray(covariance, complex)
+    if covariance.shape not in ((channels, channels), (1, channels, channels)):
+        raise InputError(f"a capture is one covariance of {channels} channels, not shape {covariance.shape}")
+    snapshots = number("snapshots", np.median(model.points.snapshots) if snapshots is None else snapshots, 1)
+    found = model.receivers.decompose(covariance.reshape(1, channels, channels), np.array([snapshots]))
+    if found.status[0] != Status.OK:
+        raise InputError(f"cannot {purpose} on this capture: {Status(found.status[0]).label}")
+    if has_second_signal(found):
+        raise InputError(f"cannot {purpose} on this capture: it holds more than one signal")
+    return angle_deg, found
 
 
 def receiver_change(
-    calibration: Calibration, covariance: ArrayLike, angle_deg: float, snapshots: float | None
+    measured: Measurements, covariance: ArrayLike, angle_deg: float, snapshots: float | None
 ) -> tuple[NDArray, float]:
     """Each channel's complex change (M,), and the variance of the error that applying it leaves in the response."""
-    if len(swept_frequencies(calibration)) > 1:
+    if len(swept_frequencies(measured)) > 1:
         raise InputError("one capture cannot realign several frequencies: keep one with doa-ntk edit --keep-frequency")
-    model = ArrayModel.learn(calibration)
-    angle_deg = number("the known angle", angle_deg, -720, 720)
-    if not model.coverage.swept(angle_deg):
-        raise InputError(f"cannot realign at {angle_deg:g}°: the sweep did not cover that angle")
-    channels = calibration.array.channels
-    covariance = np.asarray(covariance, complex)
-    if covariance.shape not in ((channels, channels), (1, channels, channels)):
-        raise InputError(f"realignment needs one covariance of {channels} channels, not shape {covariance.shape}")
-    snapshots = number("snapshots", np.median(calibration.snapshots) if snapshots is None else snapshots, 1)
-    found = model.receivers.decompose(covariance.reshape(1, channels, channels), np.array([snapshots]))
-    if found.status[0] != Status.OK:
-        raise InputError(f"cannot realign on this capture: {Status(found.status[0]).label}")
-    values = found.values[0]
-    if found.rank[0] > 1 and values[1] > max(0.05 * values[0], 4 * values[-1]):
-        raise InputError("cannot realign on this capture: it holds more than one signal")
-
+    model = ArrayModel.learn(measured)
+    angle_deg, found = known_source(model, covariance, angle_deg, snapshots, "realign")
     expected = model.response(np.array([angle_deg]))[0]
     change = found.vectors[0, 0] / expected
     change /= np.median(abs(change))
     error = principal_variance(found)[0] + model.table.normal[model.rows(angle_deg)]
-    error -= calibration.alignment_error  # the last realignment's error cancels
+    error -= measured.alignment_error  # the last realignment's error cancels
     spread = np.sqrt(max(error, 0) / 2) / abs(expected)  # of each channel's phase, and of its log gain
     if np.degrees(spread.max()) > _MAX_PHASE_ERROR_DEG:
         raise InputError(f"cannot realign on this capture: channel {spread.argmax()} is too weak at {angle_deg:g}°")
@@ -51,4 +65,4 @@ def receiver_change(
     # A power cycle leaves gains alone, so only a change far beyond this capture's own error is believed.
     if (abs(np.log(abs(change))) < 5 * spread).all():
         change /= abs(change)
-    return change, float(max(np.mean(spread**2) * 2 / channels, 0))
+    return change, float(max(np.mean(spread**2) * 2 / len(change), 0))

@@ -1,5 +1,6 @@
 """Trusted bearings over HTTP, in the two formats that the Kraken app and DF-Aggregator read."""
 
+import contextlib
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -7,14 +8,13 @@ from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..bearings import Bearings
-from ..devices.radios.base import host_and_port
 from ..errors import InputError
-from ..geo.compass import Origin, clockwise, true_bearings
+from ..geo.compass import clockwise, true_bearings
+from ..pipeline.batch import Batch, Origin
 from ..station import Station
 from ..util.angles import wrap
+from ..util.uris import host_and_port
 
 DEFAULT_ADDRESS = "127.0.0.1:8081"
 _HOLD_S = 2.0  # clients poll each second
@@ -46,6 +46,10 @@ class MapServer:
 
         class Handler(BaseHTTPRequestHandler):
             timeout = 5
+
+            def handle(self) -> None:
+                with contextlib.suppress(OSError):  # a client that goes away is no news
+                    super().handle()
 
             def do_GET(self) -> None:
                 if (path := self.path.partition("?")[0]) not in pages:
@@ -80,10 +84,11 @@ class MapServer:
             server.shutdown()
             server.server_close()
 
-    def write(self, times_s: NDArray, found: Bearings, identities: NDArray | None, origin: Origin) -> None:
+    def write(self, batch: Batch) -> None:
+        _, found, _, origin = batch
         for frame in np.flatnonzero(found.trusted_sources.any(1))[-1:]:
             source = frame, np.where(found.trusted_sources[frame], found.snr_db[frame], -np.inf).argmax()
-            bearing_deg = true_bearings(self.station, origin, found.angles_deg[source])
+            bearing_deg = true_bearings(self.station, origin.orientation, found.angles_deg[source])
             theta_deg = float(wrap(clockwise(bearing_deg - self._heading_deg), 0))
             sighting = Sighting(
                 time.time(), theta_deg, float(found.sigma_deg[source]), float(found.snr_db[source]), origin

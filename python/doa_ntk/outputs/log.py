@@ -2,43 +2,44 @@
 
 from __future__ import annotations
 
+import contextlib
 import csv
+import io
 import json
 import threading
-from typing import Any, TextIO
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..bearings import Bearings, Status
 from ..errors import InputError
-from ..geo.compass import Origin, true_bearings
+from ..geo.compass import true_bearings
+from ..pipeline.batch import Batch
 from ..station import Station
 from ..util.files import PathLike, check_writable, expanded
+from .text_sinks import Sink
 
 _COLUMNS = ("time_s", "angle_deg", "sigma_deg", "snr_db", "trusted", "status", "frequency_hz", "calibration")
 
 
 class Log:
-    """Writes to ``stream``, from any thread, and counts the frames of each status.
+    """Writes to ``sink``, from any thread.
 
     ``tracked`` and ``named`` add a column each, and so does a ``station`` with a heading: the true bearing, if trusted.
     """
 
     def __init__(
         self,
-        stream: TextIO,
+        sink: Sink,
         tracked: bool = False,
         named: bool = False,
         station: Station | None = None,
         as_json: bool = False,
     ) -> None:
-        self._stream, self._as_json, self._lock = stream, as_json, threading.Lock()
+        self._sink, self._as_json, self._lock = sink, as_json, threading.Lock()
         self.station = station if station and station.heading_deg is not None else None
         self._header = [*_COLUMNS, *["bearing_deg"] * bool(self.station), *["track"] * tracked, *["file"] * named]
         self._header.append("clutter_db")
         self._started, self._name = as_json, ""
-        self.frames = np.zeros(len(Status), int)  #: by status
 
     @classmethod
     def appending(cls, path: PathLike, **options: Any) -> Log:
@@ -47,41 +48,44 @@ class Log:
         if file.suffix.lower() not in (".csv", ".jsonl"):
             raise InputError(f"a log's name must end in .csv or .jsonl, unlike {path}")
         check_writable(file, overwrite=True)
-        stream = file.open("a+", encoding="utf-8", errors="replace")
-        log = cls(stream, as_json=file.suffix.lower() == ".jsonl", **options)
+        stream = file.open("ab+", 0)
+        log = cls(Sink(stream, str(path)), as_json=file.suffix.lower() == ".jsonl", **options)
         stream.seek(0)
-        if first := stream.readline(4096):
+        if first := stream.readline(4096).decode(errors="replace"):
             if first.strip() == ",".join(log._header[:-1]):  # a log that was begun without the clutter level
                 log._header.pop()
             if not (first.startswith('{"time_s"') if log._as_json else first.strip() == ",".join(log._header)):
                 stream.close()
                 raise InputError(f"{path} holds something with other columns: log to a new file")
             log._started = True
-            with file.open("rb") as old:
-                old.seek(-1, 2)
-                stream.write("" if old.read() == b"\n" else "\n")  # a kill may have cut its last row short
+            stream.seek(-1, 2)
+            log._sink.write("" if stream.read() == b"\n" else "\n")  # a kill may have cut its last row short
         return log
 
     def begin(self, name: str) -> None:
         """The next frames are from this file. A spreadsheet would run a name that starts like a formula."""
         self._name = f"./{name}" if name.startswith(("=", "+", "-", "@", "\t", "\r")) else name
-        self.frames[:] = 0
 
     def start(self) -> None:
+        """Write the header, if that has not been done. A reader that has gone shows at the next `write`."""
         if not self._started:
             self._started = True
-            print(",".join(self._header), file=self._stream, flush=True)
+            with contextlib.suppress(BrokenPipeError):
+                self._sink.write(",".join(self._header) + "\n")
 
-    def write(self, times_s: NDArray, found: Bearings, identities: NDArray | None, origin: Origin) -> None:
+    def write(self, batch: Batch) -> None:
+        times_s, found, identities, origin = batch
         at = np.nonzero(~np.isnan(found.angles_deg))
-        frame, angles = at[0], found.angles_deg[at].astype(float)
-        trusted = found.trusted_sources[at]
+        frame, trusted = at[0], found.trusted_sources[at]
+        # In single precision, as messages carry them, so that a flowgraph's log has the same rows as a command's.
+        tables = found.angles_deg, found.sigma_deg, found.snr_db, found.clutter_db
+        angles, sigma, snr, clutter = (table[at].astype(np.float32).astype(float) for table in tables)
         columns = {
             "time_s": times_s[frame].round(6).tolist(),
             "angle_deg": angles.round(3).tolist(),
-            "sigma_deg": np.maximum(found.sigma_deg[at].astype(float).round(4), 1e-4).tolist(),
-            "snr_db": found.snr_db[at].astype(float).round(1).tolist(),
-            "clutter_db": found.clutter_db[at].astype(float).round(1).tolist(),
+            "sigma_deg": np.maximum(sigma.round(4), 1e-4).tolist(),
+            "snr_db": snr.round(1).tolist(),
+            "clutter_db": clutter.round(1).tolist(),
             "trusted": (trusted if self._as_json else np.where(trusted, "true", "false")).tolist(),
             "status": found.source_status[at].tolist(),
             "frequency_hz": [round(origin.frequency_hz)] * len(frame),
@@ -90,29 +94,17 @@ class Log:
             "file": [self._name] * len(frame),
         }
         if self.station:
-            bearings = true_bearings(self.station, origin, angles).round(3).astype(object)
+            bearings = true_bearings(self.station, origin.orientation, angles).round(3).astype(object)
             columns["bearing_deg"] = np.where(trusted, bearings, np.array(None)).tolist()
         rows = zip(*(columns[name] for name in self._header), strict=True)
+        text = io.StringIO()
+        if self._as_json:
+            text.writelines(json.dumps(dict(zip(self._header, row, strict=True))) + "\n" for row in rows)
+        else:
+            csv.writer(text, lineterminator="\n").writerows(rows)
         with self._lock:
             self.start()
-            self.frames += np.bincount(found.status_code, minlength=len(Status))
-            if self._as_json:
-                self._stream.writelines(json.dumps(dict(zip(self._header, row, strict=True))) + "\n" for row in rows)
-            else:
-                csv.writer(self._stream, lineterminator="\n").writerows(rows)
-            self._stream.flush()
+            self._sink.write(text.getvalue())
 
-    def close(self) -> None:
-        self._stream.close()
-
-    def summary(self) -> str:
-        counts = (f"{frames} {Status(code).label}" for code, frames in enumerate(self.frames) if frames)
-        return f"{self.frames.sum()} frames: {', '.join(counts) or 'none'}"
-
-    def check(self, name: str) -> None:
-        """Raise if the samples were bad. Zeros among good samples are only a pause."""
-        frames, total = self.frames, self.frames.sum()
-        if frames[Status.NOT_FINITE]:
-            raise InputError(f"{name} has NaN or infinite samples in {frames[Status.NOT_FINITE]} of {total} frames")
-        if total and frames[Status.ALL_ZERO] == total:
-            raise InputError(f"{name} has all-zero samples")
+    def close(self, patience_s: float | None = None) -> None:
+        self._sink.close(patience_s)

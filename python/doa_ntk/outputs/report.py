@@ -1,9 +1,10 @@
 """One self-contained HTML page that says how good a calibration is."""
 
-from collections.abc import Iterator, Mapping
-from html import escape
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
+import jinja2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,42 +12,45 @@ from ..array import SPEED_OF_LIGHT_M_S, Array
 from ..calibration import Calibration
 from ..estimators import fit
 from ..learning.frequencies import swept_frequencies
+from ..learning.measurements import Measurements
 from ..learning.model import ArrayModel
+from ..sweeping.describing import FEWEST_JUDGED, caution
 from ..util.angles import wrap
 from ..util.files import PathLike, replacing
-from .svg import chart
+from .charts import chart
 
 _GOOD_DEG, _FAIR_DEG = 0.5, 2.0
 _SHARE = 2 / 3
 _AMBIGUOUS = 0.97
 _ROUGH, _INDOORS = 0.05, 0.2  # shares of a point's power: echoes at about -14 dB, and at -8 dB
 _WEAK_DB = 6.0
-_STYLE = """body{font:16px/1.5 system-ui,sans-serif;color:#1c2430;max-width:820px;margin:2em auto;padding:0 1em}
-.verdict{border-left:6px solid;padding:.6em 1em;background:#f3f5f8}.Good{border-color:#1d9e5a}
-.Fair{border-color:#e39a14}.Poor{border-color:#d13b3b}svg{width:100%}h2{margin-top:1.6em}p.note{color:#566274}"""
+_MOST_COMPARED = 720  # points for the uncalibrated error, which is smooth in angle
+_TEMPLATE = Path(__file__).with_name("report.html.j2")
+
+
+class _Section(NamedTuple):
+    title: str
+    grade: str
+    verdict: str
+    suspects: list[str]
+    errors: str  # and the other charts, as SVG
+    patterns: str
+    ambiguity: str
 
 
 def write_report(source: PathLike, target: PathLike) -> str:
     """Write the page for a calibration file. Returns its verdicts as plain text."""
-    calibration, name = Calibration.load(source), Path(source).name
-    sections = [_section(calibration, ArrayModel.learn(calibration, hz)) for hz in swept_frequencies(calibration)]
-    turning = (
-        f"Its angles turn {calibration.turning}."
-        if calibration.turning
-        else "Which way its angles turn is not recorded."
-    )
-    page = (
-        f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{escape(name)}</title><style>{_STYLE}</style>'
-        f"<h1>Calibration {escape(name)}</h1><p>{len(calibration)} points on {calibration.array.channels} channels. "
-        f"Logs call it <code>{calibration.fingerprint}</code>. {turning}</p>"
-        f"{''.join(html for html, _ in sections)}</html>"
-    )
+    calibration = Calibration.load(source)
+    measured = calibration.measurements
+    sections = [_section(calibration, ArrayModel.learn(measured, hz)) for hz in swept_frequencies(measured)]
+    template = jinja2.Template(_TEMPLATE.read_text("utf-8"), autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    page = template.render(name=Path(source).name, calibration=calibration, sections=sections)
     with replacing(target) as file:
         file.write(page.encode(errors="replace"))
-    return "\n".join(text for _, text in sections)
+    return "\n".join(" ".join([f"{each.title}: {each.grade}.", each.verdict, *each.suspects]) for each in sections)
 
 
-def _section(calibration: Calibration, model: ArrayModel) -> tuple[str, str]:
+def _section(calibration: Calibration, model: ArrayModel) -> _Section:
     points = model.points
     assert points
     labels = model.coverage.unrolled(points.angles_deg)
@@ -56,38 +60,19 @@ def _section(calibration: Calibration, model: ArrayModel) -> tuple[str, str]:
     responses = model.response(angles)
     likeness = _likeness(responses)
     suspects = list(_suspects(calibration, model, angles[likeness > _AMBIGUOUS]))
-    plain = _uncalibrated_error(model, points)
+    few = order[:: -(-len(order) // _MOST_COMPARED)]
+    plain = _uncalibrated_error(model, points.select(few))
     grade, verdict = _verdict(calibration, model, float(np.quantile(abs(plain), _SHARE)), bool(suspects))
-    errors = {"held out": (labels[order], model.held_out_deg[order]), "uncalibrated": (labels[order], plain[order])}
+    errors = {"held out": (labels[order], model.held_out_deg[order]), "uncalibrated": (labels[few], plain)}
     patterns = {
         f"channel {m}": (angles, 20 * np.log10(abs(row) * len(responses.T) ** 0.5 + 1e-3))
         for m, row in enumerate(responses.T)
     }
-    html = (
-        f'<h2>{model.frequency_hz / 1e6:g} MHz</h2><p class="verdict {grade}"><b>{grade}.</b> {escape(verdict)}</p>'
-        f"<h3>Suspects</h3><ul>{''.join(f'<li>{escape(text)}</li>' for text in suspects or ['None.'])}</ul>"
-        + _figure(
-            "Error by angle, in degrees",
-            errors,
-            "Held out: each point against the others. Uncalibrated: the ideal array, after each channel's phase.",
-        )
-        + _figure(
-            "Element patterns, in dB", patterns, "Each element against the mean of all. Ideal ones would be flat."
-        )
-        + _figure(
-            "Ambiguity",
-            {"nearest rival": (angles, likeness)},
-            "How like each direction the most similar other lobe is. At 1 the array cannot tell them apart.",
-        )
-    )
-    return html, " ".join([f"{model.frequency_hz / 1e6:g} MHz: {grade}.", verdict, *suspects])
+    charts = chart(errors), chart(patterns), chart({"likeness": (angles, likeness)})
+    return _Section(f"{model.frequency_hz / 1e6:g} MHz", grade, verdict, suspects, *charts)
 
 
-def _figure(title: str, series: Mapping[str, tuple[NDArray, NDArray]], note: str) -> str:
-    return f'<h3>{title}</h3>{chart(series, title)}<p class="note">{note}</p>'
-
-
-def _uncalibrated_error(model: ArrayModel, points: Calibration) -> NDArray:
+def _uncalibrated_error(model: ArrayModel, points: Measurements) -> NDArray:
     scales = model.receivers.whitening / model.layout.gains
     ideal = fit(
         Array(model.layout.positions_wl * SPEED_OF_LIGHT_M_S / model.frequency_hz), frequency_hz=model.frequency_hz
@@ -99,16 +84,18 @@ def _uncalibrated_error(model: ArrayModel, points: Calibration) -> NDArray:
 def _likeness(responses: NDArray) -> NDArray:
     """For each direction, the squared correlation of its highest other lobe."""
     alike = abs(responses @ responses.conj().T) ** 2
-    rivals = np.zeros(len(alike))
+    sidelobes = np.zeros(len(alike))
     for index, row in enumerate(alike):
         turned = np.roll(row, -index)
         own = np.cumprod(np.diff(turned, prepend=2) < 1e-9).astype(bool)
         own |= np.cumprod(np.diff(turned[::-1], prepend=2) < 1e-9).astype(bool)[::-1]
-        rivals[index] = turned[~own].max(initial=0)
-    return rivals
+        sidelobes[index] = turned[~own].max(initial=0)
+    return sidelobes
 
 
 def _suspects(calibration: Calibration, model: ArrayModel, ambiguous_deg: NDArray) -> Iterator[str]:
+    if calibration.unchecked:
+        yield caution(calibration)
     if len(model.outliers):
         angles = ", ".join(f"{angle:g}°" for angle in calibration.angles_deg[model.outliers])
         yield f"The points at {angles} do not fit the rest, and are left out. Retake them."
@@ -125,7 +112,7 @@ def _suspects(calibration: Calibration, model: ArrayModel, ambiguous_deg: NDArra
 
 
 def _verdict(calibration: Calibration, model: ArrayModel, plain_deg: float, suspect: bool) -> tuple[str, str]:
-    if len(model.held_out_deg) < 5:
+    if len(model.held_out_deg) < FEWEST_JUDGED:
         return "Poor", "There are too few points to judge it by. Take more."
     # As a sigma would be. The points that were left out count among the worst.
     errors_deg = np.r_[abs(model.held_out_deg), np.full(len(model.outliers), 180)]
@@ -133,9 +120,9 @@ def _verdict(calibration: Calibration, model: ArrayModel, plain_deg: float, susp
     said = f"Two thirds of the held-out points are within {held_out_deg:.2f}°, against {plain_deg:.1f}° uncalibrated. "
     if len(calibration.verification):
         said += f"Verified on {len(calibration.verification)} angles from elsewhere: "
-        said += f"{model.site_error_deg:.2f}° RMS, which is in every sigma."
+        said += f"{calibration.measurements.verified_error_deg:.2f}° RMS, which is in every sigma."
     else:
         said += "It is unverified: a sweep also learns the room, which held-out error cannot show. Run doa-ntk verify."
-    worst_deg = max(held_out_deg, model.site_error_deg)
+    worst_deg = max(held_out_deg, calibration.measurements.verified_error_deg)
     poor = worst_deg > _FAIR_DEG or model.residual > _INDOORS
     return "Poor" if poor else "Fair" if worst_deg > _GOOD_DEG or suspect else "Good", said

@@ -23,7 +23,8 @@ _FROM_THE_FIT = np.isin(  # the statuses that wrong phases can give
 
 
 class History:
-    """Reviews one channel's bearings, batch after batch. It never changes an angle.
+    """Reviews one channel's bearings, batch after batch. It never changes an angle, and the batches' sizes
+    change nothing.
 
     A track that scatters more than its sigma gets a wider one. Phases that stay wrong while the source moves withdraw
     trust until the frames fit again.
@@ -44,9 +45,9 @@ class History:
             self._phases = StalePhases(estimator.model)
         judged, knew = _FROM_THE_FIT[found.status_code], self._phases.found
         frames = np.asarray(covariances).reshape(len(found), estimator.channels, estimator.channels)
-        self._phases.watch(np.asarray(times_s), frames, np.broadcast_to(snapshots, len(found)), found, judged)
-        if self._phases.found:
-            found = found.overruled(np.where(judged, Status.PHASES_CHANGED.value, 0))
+        stale = self._phases.watch(np.asarray(times_s), frames, np.broadcast_to(snapshots, len(found)), found, judged)
+        if stale.any():
+            found = found.overruled(np.where(judged & stale, Status.PHASES_CHANGED.value, 0))
             if not knew:
                 log.warning("the receivers' %s. %s", Status.PHASES_CHANGED.label, Status.PHASES_CHANGED.advice)
         return found, identities * found.trusted_sources

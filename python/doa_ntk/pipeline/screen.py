@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..bearings import Bearings, Status
 from ..devices.radios.base import Health
 from ..errors import number
+from .batch import Batch
 
 HOLD_S = 0.5  # long enough to see a burst, and to bridge the gaps in a fading signal
 
@@ -61,15 +61,13 @@ class LiveState:
         self._streaming = _Fading(clock, False)
         self.health: Health | None = None
         self.view: dict[str, Any] | None = None
+        self.views: dict[int, dict[str, Any]] = {}  # by channel
+        self.frequencies_hz: dict[int, float] = {}
 
-    def add_bearings(
-        self,
-        found: Bearings,
-        identities: NDArray | None,
-        period_s: float,
-        channel: int = 0,
-        frequency_hz: float = math.nan,
-    ) -> None:
+    def write(self, batch: Batch, period_s: float = 0.0) -> None:
+        """``period_s`` is the time between frames, so that a bearing is held until the next is due."""
+        _, found, identities, (*_, frequency_hz, channel) = batch
+        self.frequencies_hz = self.frequencies_hz | {channel: frequency_hz}
         if channel not in self._signals:
             self._signals = self._signals | {channel: _Fading(self.clock, None)}
         lasts_s = HOLD_S + 1.5 * period_s
@@ -96,11 +94,13 @@ class LiveState:
         if len(angles_deg):
             self._truth.set(tuple(map(float, angles_deg)))
 
-    def set_view(self, view: dict[str, Any]) -> None:
-        """The lowest channel with a signal has the small plots."""
+    def set_view(self, view: dict[str, Any]) -> dict[str, Any] | None:
+        """The lowest channel with a signal has the small plots. Returns a command for the other channels, if any."""
         channel = view["channel"]
+        self.views = self.views | {channel: view}
         if channel == min((number for number, signal in self._signals.items() if signal.get()), default=channel):
             self.view = view
+        return {"capture": view["capture"]} if "capture" in view else None
 
     def set_band(self, band: dict[str, Any]) -> None:
         self.bands = self.bands | {band["number"]: band}

@@ -3,6 +3,8 @@
 One frame cannot tell wrong phases from echoes. But echoes change as the source moves, and wrong phases do not.
 """
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,51 +13,69 @@ from ..dsp.order import ECHO_SHARE
 from ..learning.model import ArrayModel
 
 _SUSPECT_DB = -17.0  # the clutter level that 8° of error in each channel's phase looks like; less only widens sigma
-_PERIOD_S, _LOOKS = 0.1, 4  # between the frames that are looked at, and the most in one batch
+_PERIOD_S = 0.1  # the first usable frame of each is looked at
 _REMEMBERED, _FEWEST = 8, 4  # responses
 _SAME, _APART = 0.9, 0.5  # squared correlation of two responses from one place, and of two from well apart
 _CHANCE, _MOST_LEFT = 1e-4, 1 / 3  # that new phases help as much by luck, and of the residual after them
 
 
 class StalePhases:
-    """Watches one model's frames. ``found`` says whether one set of new phases explains the last few places."""
+    """Watches one model's frames."""
 
     def __init__(self, model: ArrayModel) -> None:
-        self.model, self.found = model, False
+        self.model, self.found = model, False  #: whether one set of new phases explains the last few places
+        self._grid = model.response(model.table.grid_deg)
         self._vectors = np.empty((0, model.array.channels), complex)  # each from another place
-        self._looked_s = -np.inf
+        self._phases: NDArray | None = None
+        self._period = np.nan  # that the last usable frame was in
 
     def watch(
         self, times_s: NDArray, covariances: NDArray, snapshots: NDArray, found: Bearings, usable: NDArray
-    ) -> None:
-        """Look at a few of the ``usable`` frames."""
-        due = np.flatnonzero((abs(times_s - self._looked_s) >= _PERIOD_S) & usable)
+    ) -> NDArray:
+        """Look at a few of the ``usable`` frames. Returns ``found`` as it stood at each frame."""
+        stale, frames = np.full(len(times_s), self.found), np.flatnonzero(usable)
+        if not len(frames):
+            return stale
+        periods = np.concatenate([[self._period], times_s[frames] // _PERIOD_S])
+        due, self._period = frames[periods[1:] != periods[:-1]], periods[-1]
         if not len(due):
-            return
-        self._looked_s = times_s[due[-1]]
-        due = due[::-1][:: -(-len(due) // _LOOKS)][::-1]
-        if (np.nanmin(found.clutter_db[due], 1) < _SUSPECT_DB).all() and (found.count[due] == 1).all():
-            self._vectors, self.found = self._vectors[:0], False
-            return
+            return stale
+        clean = np.fmin.reduce(found.clutter_db[due], 1) < _SUSPECT_DB
+        if (clean & (found.count[due] == 1)).all():
+            stale[due[0] :] = self._forget()
+            return stale
         subspaces = self.model.receivers.decompose(covariances[due], snapshots[due])
         alone = subspaces.values[:, 1] - subspaces.values[:, -1] < ECHO_SHARE * subspaces.values[:, 0]
-        for vector in subspaces.vectors[alone, 0]:
-            others = self._vectors[abs(self._vectors @ vector.conj()) ** 2 < _SAME]
-            if len(others) == len(self._vectors):
-                self._vectors = np.r_[others[1 - _REMEMBERED :], [vector]]
-        if alone.any():
-            self.found = len(others) + 1 >= _FEWEST and self._new_phases_fit(np.r_[others, [vector]])
+        # A lone source with wrong phases can pass for a source and its echoes, but two sources cannot pass for two.
+        clean &= (found.count[due] == 1) | (~alone & found.trusted[due])
+        for look in np.flatnonzero(clean | alone).tolist():
+            before = self.found
+            self.found = self._forget() if clean[look] else self._look(subspaces.vectors[look, 0])
+            if self.found != before:
+                stale[due[look] :] = self.found
+        return stale
 
-    def _new_phases_fit(self, vectors: NDArray) -> bool:
-        grid = self.model.response(self.model.table.grid_deg)
+    def _forget(self) -> bool:
+        self._vectors, self._phases, self.found = self._vectors[:0], None, False
+        return False
 
-        def fitted(phases: NDArray) -> tuple[NDArray, NDArray]:
-            """For each set of phases (..., M): the share of each vector that is left, and its best response."""
-            overlaps = abs(
-                np.einsum("...nm,gm->...ng", vectors * phases[..., None, :].conj(), grid.conj(), optimize=True)
-            )
-            return 1 - overlaps.max(-1) ** 2, grid[overlaps.argmax(-1)]
+    def _look(self, vector: NDArray) -> bool:
+        if not (abs(self._vectors @ vector.conj()) ** 2 >= _SAME).any():
+            self._vectors = np.r_[self._vectors[1 - _REMEMBERED :], [vector]]
+            self._phases = self._new_phases(self._vectors) if len(self._vectors) >= _FEWEST else None
+        if self._phases is None:
+            return False
+        after, before = self._fitted(vector[None], np.array([self._phases, np.ones_like(vector)]))[0][:, 0]
+        return bool(after < before)
 
+    def _fitted(self, vectors: NDArray, phases: NDArray) -> tuple[NDArray, NDArray]:
+        """For each set of phases (..., M): the share of each vector that is left, and its best response."""
+        overlaps = abs(np.tensordot(vectors * phases[..., None, :].conj(), self._grid.conj(), (-1, -1)))
+        return 1 - overlaps.max(-1) ** 2, self._grid[overlaps.argmax(-1)]
+
+    def _new_phases(self, vectors: NDArray) -> NDArray | None:
+        """Those that explain all of these, far better than the calibration's and than luck would."""
+        grid, fitted = self._grid, partial(self._fitted, vectors)
         # Wherever the newest source is, its vector gives the phases. Keep the guess that suits the rest, and refine it.
         guesses = np.exp(1j * np.angle(vectors[-1] * grid.conj()))
         phases = guesses[fitted(guesses)[0].mean(1).argmin()]
@@ -65,8 +85,7 @@ class StalePhases:
         (after, responses), before = fitted(phases), fitted(np.ones_like(phases))[0]
         freedom = (len(vectors) * (len(phases) - 2) - (len(phases) - 1)) / 2  # of the phases alone
         moved = abs(responses @ responses.conj().T).min() ** 2 < _APART
-        if not (moved and freedom > 0 and after[-1] < before[-1]):
-            return False
-        return bool(
-            after.mean() < before.mean() * min((_CHANCE / self.model.table.length) ** (1 / freedom), _MOST_LEFT)
-        )
+        if not (moved and freedom > 0):
+            return None
+        most_left = min((_CHANCE / self.model.table.length) ** (1 / freedom), _MOST_LEFT)
+        return phases if after.mean() < before.mean() * most_left else None

@@ -1,53 +1,92 @@
-"""Finding bursts by their power, to the sample, so that each makes one frame of its own samples alone."""
+"""Finding bursts by their power, to the sample, so that each makes one frame of its own samples alone.
 
+A signal that is always on raises no power above the floor. It shows in the covariance, and is cut into frames too.
+"""
+
+import math
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..dsp.covariance import MIN_SNAPSHOTS
+from ..dsp.covariance import MIN_SNAPSHOTS, covariances
 
 _CELLS = 16  # in a window
 _WINDOW_S, _WINDOW_LIMITS = 0.002, (2**8, 2**14)
-_MEMORY_WINDOWS = 4096  # the noise floor is the quietest of these, so a longer signal becomes the floor
-_LONGEST_WINDOWS = 128  # a longer burst gives several frames
+_MEMORY_WINDOWS = 4096  # the floor is the quietest of these, so a longer signal becomes the floor
+_LONGEST_WINDOWS = 128  # a longer signal gives several frames
 _SIGMAS = 5.0
 _LEAST_RISE = 0.15
+_EXAMINED = 2**12  # samples, for a steady signal
+
+
+class Burst(NamedTuple):
+    start: int
+    samples: NDArray  # (M, T)
+
+
+def window_size(sample_rate_hz: float) -> int:
+    """Samples whose power is judged together."""
+    wanted = 2**12 if math.isnan(sample_rate_hz) else 2 ** round(math.log2(_WINDOW_S * sample_rate_hz))
+    return int(min(max(wanted, _WINDOW_LIMITS[0]), _WINDOW_LIMITS[1]))
 
 
 class BurstFinder:
-    """``bandwidth`` is the share of samples that are independent."""
+    """``size`` is the `window_size`, and ``share`` gives the share of independent samples up to any sample."""
 
-    def __init__(self, channels: int, sample_rate_hz: float, bandwidth: float = 1.0) -> None:
-        wanted = 2**12 if np.isnan(sample_rate_hz) else 2 ** round(np.log2(_WINDOW_S * sample_rate_hz))
-        self._size = int(np.clip(wanted, *_WINDOW_LIMITS))
-        self._rise = max(_SIGMAS / np.sqrt(channels * bandwidth * self._size / _CELLS), _LEAST_RISE)
+    def __init__(self, channels: int, size: int, share: Callable[[int], float]) -> None:
+        self._size, self._share = size, share
+        self._rise = _LEAST_RISE
         self._floors: deque[tuple[int, float]] = deque()  # rising, so the first is the least in memory
         self._held = np.empty((channels, 0), np.complex64)
-        self._windows: list[tuple[NDArray, NDArray]] = []  # samples and power, from the quiet one before a burst
-        self._seen = 0
-        self._on = False
+        self._windows: list[tuple[NDArray, NDArray]] = []  # samples and power, that are in no frame yet
+        self._seen, self._floor = 0, 0.0
+        self._on = False  # whether those windows are a burst, from the quiet one before it
 
-    def push(self, streams: Sequence[NDArray] | NDArray) -> Iterator[tuple[int, NDArray]]:
-        """Each burst that has ended: its first sample's index, and its samples (M, T)."""
-        held = np.concatenate([self._held, np.asarray(streams, np.complex64)], 1)
+    @property
+    def oldest(self) -> int:
+        """The first sample that may yet be in a frame."""
+        return (self._seen - len(self._windows)) * self._size
+
+    def push(self, streams: Sequence[NDArray] | NDArray) -> list[Burst]:
+        """Each burst that has ended."""
+        before = self._held.shape[1]
+        held = np.empty((len(self._held), before + len(streams[0])), np.complex64)
+        held[:, :before] = self._held
+        for row, stream in zip(held, streams, strict=True):
+            row[before:] = stream
         count = held.shape[1] // self._size
         whole, self._held = held[:, : count * self._size], held[:, count * self._size :]
         power = (whole.real**2 + whole.imag**2).mean(0).reshape(count, self._size)
-        cells = power.reshape(count, _CELLS, self._size // _CELLS).mean(2)
+        cells, found = power.reshape(count, _CELLS, self._size // _CELLS).mean(2), []
         for index, (peak, usual) in enumerate(zip(cells.max(1).tolist(), cells.mean(1).tolist(), strict=True)):
-            floor = self._floor(usual)
-            loud = not peak <= floor * (1 + 1.5 * self._rise)  # the quietest window is a little under the true floor
-            self._windows.append((whole[:, index * self._size :][:, : self._size], power[index]))
-            self._seen += 1
-            if self._on and (not loud or len(self._windows) >= _LONGEST_WINDOWS):
-                yield from self._burst(floor)
-                self._windows = []
-            self._windows = self._windows if loud else self._windows[-1:]
-            self._on = loud and bool(self._windows)
+            found += self._take((whole[:, index * self._size :][:, : self._size], power[index]), peak, usual)
+        return found
 
-    def _floor(self, level: float) -> float:
+    def flush(self) -> list[Burst]:
+        """Whatever is in the windows so far."""
+        found = self._burst() if self._on else self._steady()
+        self._windows, self._on = [], False
+        return found
+
+    def _take(self, window: tuple[NDArray, NDArray], peak: float, usual: float) -> list[Burst]:
+        independent = len(self._held) * self._share((self._seen + 1) * self._size) * self._size / _CELLS
+        self._rise = max(_SIGMAS / independent**0.5, _LEAST_RISE)
+        former, self._floor = self._floor, self._lowest(usual)
+        limit = self._floor * (1 + 1.5 * self._rise)  # the quietest window is a little under the true floor
+        loud = not peak <= limit
+        if former > limit:  # what passed for the floor was a signal, and it has ended
+            self._on = True
+        elif loud and not self._on:
+            self._windows = self._windows[-1:]
+        ended, self._on = self._on and not loud, self._on or loud
+        self._windows.append(window)
+        self._seen += 1
+        return self.flush() if ended or len(self._windows) >= _LONGEST_WINDOWS else []
+
+    def _lowest(self, level: float) -> float:
         floors = self._floors
         if level > 0:  # not silence or NaN
             while floors and floors[-1][1] >= level:
@@ -57,18 +96,34 @@ class BurstFinder:
                 floors.popleft()
         return floors[0][1] if floors else 0.0
 
-    def _burst(self, floor: float) -> Iterator[tuple[int, NDArray]]:
+    def _steady(self) -> list[Burst]:
+        """All of the windows, if they hold a signal of about -3 dB or more on each element."""
+        if not self._windows:
+            return []
+        examined = self._windows[:: max(len(self._windows) * self._size // _EXAMINED, 1)]
+        samples = np.concatenate([samples for samples, _ in examined], 1)
+        values = np.linalg.eigvalsh(_coherence(covariances(samples, samples.shape[1])[0]))
+        if not values[-1] > (1 + len(values) / 2) * values[0]:
+            return []
+        return [Burst(self.oldest, np.concatenate([samples for samples, _ in self._windows], 1))]
+
+    def _burst(self) -> list[Burst]:
         """The run of samples that is likeliest to be louder than the floor."""
         samples, power = (np.concatenate(parts, -1) for parts in zip(*self._windows, strict=True))
-        first = (self._seen - len(self._windows)) * self._size
         if not np.isfinite(power).all():
-            yield first, samples
-            return
-        cells = power.reshape(-1, self._size // _CELLS).mean(1)
+            return [Burst(self.oldest, samples)]
+        floor, cells = self._floor, power.reshape(-1, self._size // _CELLS).mean(1)
         level = max(np.median(cells[cells >= min(floor * (1 + self._rise), cells.max())]), 1.01 * floor)
         between = np.log(level / floor) / (1 / floor - 1 / level) if floor else 0.0  # where the two are equally likely
         gain = np.r_[0, np.cumsum(power - between, dtype=float)]
         end = int((gain - np.minimum.accumulate(gain)).argmax())
         start = int(gain[: end + 1].argmin())
-        if end - start >= MIN_SNAPSHOTS:
-            yield first + start, samples[:, start:end]
+        return [Burst(self.oldest + start, samples[:, start:end])] if end - start >= MIN_SNAPSHOTS else []
+
+
+def _coherence(covariance: NDArray) -> NDArray:
+    """With a unit diagonal, so that unequal gains are no signal. A silent channel shares nothing."""
+    scales = np.maximum(covariance.diagonal().real.astype(float), 1e-60) ** -0.5
+    coherence = np.nan_to_num(covariance, nan=0, posinf=0, neginf=0) * np.outer(scales, scales)
+    np.fill_diagonal(coherence, 1)
+    return coherence

@@ -1,9 +1,10 @@
 """One measurement of a transmitter at a known angle, and whether it is good enough to keep."""
 
+import itertools
 import math
 import time
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,16 +12,25 @@ from numpy.typing import NDArray
 from ..array import Array
 from ..calibration import Calibration
 from ..devices.radios.base import Radio
+from ..devices.radios.recording import Recording
+from ..dsp.covariance import MIN_SNAPSHOTS
 from ..dsp.subspace import decompose, principal_variance
 from ..errors import InputError, number
+from ..learning.realignment import has_second_signal
 from ..status import Status
-from ..stream.framing import Framer
+from ..stream.front_end import FrontEnd
+from ..stream.integrity import rank
+from ..stream.records import NO_MARK, Frames
 
 SNAPSHOTS = 20_000
-_FRAME = 1000
+_FRAME, _CHANNEL_FRAME = 1000, 64
+_SETTLE_S = 0.5  # for another source's buffers to drain
+_PATIENCE_S = 15.0
 _LEAST_SNR_DB = 0.0
-_SECOND_SIGNAL = 0.05  # of the first one's power; receivers leave less of their own
 _MOVEMENT = 3e-4  # share of the response that may change during a capture: a third of a degree on a small array
+_marks = itertools.count(1)
+
+TellRadio = Callable[[dict[str, Any]], bool]  # sends the source a command, and says whether there is one to hear it
 
 
 class Capture(NamedTuple):
@@ -32,6 +42,11 @@ class Capture(NamedTuple):
     settings: str = "{}"
     fault: int = Status.OK
     halves: NDArray | None = None  # (2, M, M) covariances of its earlier and later samples
+
+    @property
+    def aligned(self) -> bool:
+        """Whether its radio measures its own phases, so that they cannot have changed."""
+        return '"aligns": true' in self.settings
 
     def objection(self) -> str | None:
         """Why this capture cannot be used, if it cannot."""
@@ -49,7 +64,7 @@ class Capture(NamedTuple):
             return f"the SNR is only {snr_db:.0f} dB. Raise the power, come closer or select a narrower channel."
         if self._moved():
             return "the transmitter or the array moved. Hold both still."
-        if found.rank[0] > 1 and values[1] > max(_SECOND_SIGNAL * values[0], 4 * values[-1]):
+        if has_second_signal(found):
             return "there is a second signal. Wait for it to end, or select a narrower channel."
         return None
 
@@ -61,12 +76,17 @@ class Capture(NamedTuple):
         return bool(change > _MOVEMENT + (2 * len(self.covariance) + 10) * principal_variance(found).sum())
 
 
+def known_frequency(capture: Capture) -> float:
+    if math.isnan(capture.frequency_hz):
+        raise InputError("the frequency is unknown: the source does not give it, so give it yourself")
+    return capture.frequency_hz
+
+
 def as_calibration(captures: Sequence[Capture], array: Array) -> Calibration:
     if not captures:
         raise InputError("no point is good enough to keep")
-    angles_deg, covariances, snapshots, frequencies_hz, times_s, settings, *_ = zip(*captures, strict=True)
-    if np.isnan(frequencies_hz).any():
-        raise InputError("the frequency is unknown: the source does not give it, so give it yourself")
+    angles_deg, covariances, snapshots, _, times_s, settings, *_ = zip(*captures, strict=True)
+    frequencies_hz = list(map(known_frequency, captures))
     return Calibration(array, frequencies_hz, angles_deg, covariances, snapshots, times_s, settings)
 
 
@@ -76,14 +96,16 @@ class Averager:
     def __init__(self, angle_deg: float, snapshots: int = SNAPSHOTS) -> None:
         self.angle_deg, self._wanted = number("the known angle", angle_deg, -720, 720), snapshots
         self.frames, self._snapshots, self._fault, self._frequency_hz = 0, 0.0, 0, math.nan
+        self._settings = "{}"
         self._sums, self._counts = [np.zeros((), complex)] * 2, np.zeros(2, int)
 
     @property
     def full(self) -> bool:
         return self._snapshots >= self._wanted
 
-    def add(self, covariances: NDArray, metadata: NDArray) -> None:
-        """Take as many of these frames as are needed. ``metadata`` are as in `framing`."""
+    def add(self, frames: Frames) -> None:
+        """Take as many of these frames as are needed."""
+        covariances, metadata, _, self._settings, _ = frames
         if not len(metadata):
             return
         if not self.frames:
@@ -96,28 +118,58 @@ class Averager:
             self._counts[half] += chosen.sum()
         self.frames += taken
         self._snapshots += metadata["fresh"][:taken].sum()
-        self._fault = self._fault or int(metadata["fault"][:taken].max())
+        self._fault = int(max(self._fault, *np.unique(metadata["fault"][:taken]), key=rank))
         self._frequency_hz = float(metadata["frequency_hz"][0])
 
-    def capture(self, settings: str) -> Capture:
+    def capture(self) -> Capture:
         sums = np.array(self._sums)
         halves = sums / self._counts[:, None, None] if self._counts.min() > self.frames / 4 else None
-        metadata = self._snapshots, self._frequency_hz, time.time(), settings, self._fault
+        metadata = self._snapshots, self._frequency_hz, time.time(), self._settings, self._fault
         return Capture(self.angle_deg, sums.sum(0) / self.frames, *metadata, halves)
 
 
-def capture_from(radio: Radio, angle_deg: float, snapshots: int = SNAPSHOTS) -> Capture:
-    """A capture of the radio's next samples, or of as many as a recording has, down to one."""
-    averager, framer = Averager(angle_deg, snapshots), Framer(radio.channels, _FRAME)
-    few = np.empty((radio.channels, 0), complex)
-    while not averager.full and (chunk := radio.read()):
-        if chunk.segment:
-            framer.begin(chunk.segment)
-        few = few if averager.frames else np.concatenate([few, chunk.samples], 1)
-        averager.add(*framer.push(chunk.samples)[:2])
-    segment = framer.segment
-    if averager.frames:
-        return averager.capture(segment.settings)
-    return Capture(
-        angle_deg, few @ few.conj().T / few.shape[1], few.shape[1], segment.frequency_hz, settings=segment.settings
-    )
+class Capturing:
+    """Averages the frames that follow a request, with no sample from before the transmitter stood still.
+
+    Buffers hold old samples. So the Coherent Source is told, and marks the first sample that it takes after that. Any
+    other source is simply given time.
+    """
+
+    def __init__(self, tell_radio: TellRadio, angle_deg: float, snapshots: int = SNAPSHOTS) -> None:
+        self._averager = Averager(angle_deg, snapshots)
+        self._mark, self._asked_s = next(_marks), time.monotonic()
+        self._told = tell_radio({"known_deg": self._averager.angle_deg, "mark": self._mark})
+
+    def feed(self, frames: Frames) -> Capture | None:
+        """Take these frames, and return the capture once it is whole."""
+        waited_s, marks = time.monotonic() - self._asked_s, frames.metadata["mark"]
+        unmarked = (marks == NO_MARK) | (not self._told)
+        self._averager.add(frames.take((marks >= self._mark) | (unmarked & (waited_s > _SETTLE_S))))
+        if not self._averager.frames and waited_s > _PATIENCE_S:
+            raise InputError("the source did not answer: is it live, and is the radio port connected to its command?")
+        return self._averager.capture() if self._averager.full else None
+
+
+def capture_from(
+    radio: Radio, angle_deg: float, snapshots: int = SNAPSHOTS, selected: Sequence[tuple[float, float]] = ()
+) -> Capture:
+    """A capture of the radio's next samples, in the channel that is ``selected`` if there is one.
+
+    A recording gives as many as it has, down to one.
+    """
+    length = min(radio.length, snapshots) if isinstance(radio, Recording) else snapshots
+    if length < MIN_SNAPSHOTS and not selected:
+        chunks = list(radio)
+        few, segment = np.concatenate([chunk.samples for chunk in chunks], 1).astype(complex), chunks[0].segment
+        assert segment
+        covariance = few @ few.conj().T / length
+        return Capture(angle_deg, covariance, length, segment.frequency_hz, settings=segment.settings)
+    frame = _CHANNEL_FRAME if selected else length // -(-length // _FRAME)
+    averager = Averager(angle_deg, snapshots)
+    for frames in FrontEnd(radio.channels, frame, selected).frames(radio):
+        averager.add(frames)
+        if averager.full:
+            break
+    if not averager.frames:
+        raise InputError("it is too short for so narrow a channel" if selected else "it has no unbroken frame")
+    return averager.capture()

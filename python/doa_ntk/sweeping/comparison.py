@@ -10,6 +10,7 @@ from ..calibration import Calibration
 from ..errors import InputError
 from ..estimators import method_class
 from ..learning.frequencies import near
+from ..learning.measurements import Measurements
 from ..learning.model import ArrayModel
 from ..util.angles import wrap
 
@@ -32,7 +33,7 @@ class Score(NamedTuple):
 class _Fold(NamedTuple):
     model: ArrayModel
     learning_s: float
-    held_out: Calibration
+    held_out: Measurements
 
 
 class Comparison:
@@ -41,7 +42,7 @@ class Comparison:
     def __init__(self, calibration: Calibration, frequency_hz: float | None = None) -> None:
         if frequency_hz and not near(calibration.frequency_hz, frequency_hz).any():
             raise InputError(f"the calibration has no sweep at {frequency_hz:g} Hz")
-        whole = ArrayModel.learn(calibration, frequency_hz)
+        whole = ArrayModel.learn(calibration.measurements, frequency_hz)
         points = whole.points
         assert points
         angles_deg = whole.coverage.unrolled(points.angles_deg)

@@ -1,23 +1,27 @@
 """A calibration in the making: the angles to visit, and the points taken so far, each on disk at once."""
 
+import logging
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..array import Array, line_axis_deg
-from ..calibration import MAX_POINTS, Calibration, check_turning
-from ..errors import InputError, number, whole
-from ..learning.frequencies import near, swept_frequencies
+from ..array import Array
+from ..calibration import Calibration, check_turning
+from ..errors import InputError
+from ..learning.frequencies import near
 from ..learning.model import ArrayModel
-from ..util.files import PathLike, check_writable, expanded
-from .capture import Capture, as_calibration
-from .verification import verified
+from ..util.files import Claim, PathLike, check_writable, expanded
+from .capture import Capture, as_calibration, known_frequency
+from .describing import FEWEST_JUDGED, describe
+from .plan import plan
+from .resuming import Anchors
+from .verification import Verifier
 
-_STEP_DEG = 10.0
-_JUDGED_POINTS = (5, 200)  # fewer predict nothing, and more would keep the user waiting
-_SAME_PHASES = 0.02  # share of a repeated capture's power that may differ because the transmitter was moved
+log = logging.getLogger(__name__)
+
+_MOST_JUDGED = 200  # more points would keep the user waiting
 
 
 class Progress(NamedTuple):
@@ -30,29 +34,15 @@ class Progress(NamedTuple):
     suggested_deg: float | None = None  # where the response is least certain
 
 
-def plan(angles: str | Sequence[float] | NDArray | None, array: Array) -> list[float]:
-    """Angles from ``FIRST:LAST:STEP``, ``A,B,C`` or numbers. By default, every 10° that the array can tell apart."""
-    if angles is None or (isinstance(angles, str) and not angles.strip()):
-        centred = array.positions_m - array.positions_m.mean(0)
-        axis_deg = line_axis_deg(centred / array.distances_m.max())
-        angles = f"0:350:{_STEP_DEG}" if axis_deg is None else f"{axis_deg}:{axis_deg + 180}:{_STEP_DEG}"
-    if isinstance(angles, str) and angles.count(":") == 2:
-        first, last, step = (
-            number(f"each part of the angles {angles!r}", part, -720, 720) for part in angles.split(":")
-        )
-        if step == 0 or not 0 <= (last - first) / step < MAX_POINTS:
-            raise InputError(f"the angles {angles!r} must go from FIRST to LAST in under {MAX_POINTS} steps of STEP")
-        angles = (first + step * np.arange(int((last - first) / step + 1e-9) + 1)).round(9)
-    listed = angles.split(",") if isinstance(angles, str) else angles
-    whole("the number of angles", len(listed), 1, MAX_POINTS)
-    return list(dict.fromkeys(number("each angle (FIRST:LAST:STEP, or A,B,C)", angle, -720, 720) for angle in listed))
-
-
 class Sweep:
     """With ``resume``, an existing file is added to: the angles that it lacks at this frequency, or a new frequency.
 
-    The receivers may have restarted since, so the last angle is taken again first, and the stored points follow its
-    phases. With ``verifies``, the file is that calibration, verified on the points.
+    The receivers may have restarted since, so `Anchors` come first. With ``verifies``, the file is that calibration,
+    verified on the points, and there need be no ``path``. No other program can write the file until `close`.
+
+    Attributes:
+        calibration: the points so far.
+        written: what the file holds.
     """
 
     def __init__(
@@ -63,25 +53,65 @@ class Sweep:
         overwrite: bool = False,
         resume: bool = False,
         turning: str = "",
-        verifies: PathLike = "",
+        verifies: Calibration | PathLike = "",
     ) -> None:
-        self.path, self.array, self.planned_deg = path, array, plan(angles, array)
-        self._overwrite, self._turning = overwrite, check_turning(turning)
-        self.calibration = Calibration.load(path) if resume and expanded(path).exists() else None
-        check_writable(path, overwrite or resume, "choose another name, or ask to resume or overwrite it")
-        if self.calibration and self.calibration.array != array:
-            raise InputError(f"cannot resume {path}: it is of another array")
         if verifies and resume:
             raise InputError("a verification cannot be resumed")
-        self._verifies = Calibration.load(verifies) if verifies else None
-        self._anchor_deg: float | None = None
+        if not (path or verifies):
+            raise InputError("name the calibration file to write")
+        self.path, self.array, self.planned_deg = path, array, plan(angles, array)
+        self._overwrite, self._resume, self._turning = overwrite, resume, check_turning(turning)
+        self._verifies, self._claim = verifies, Claim(path)
+        self.calibration: Calibration | None = None
+        self.written: Calibration | None = None
+        self._anchors: Anchors | None = None
         self.frequency_hz: float | None = None
+        self._load()
 
-    def tune(self, frequency_hz: float) -> None:
-        """Say what frequency the frames are at."""
-        if self.frequency_hz is None or not near(frequency_hz, self.frequency_hz):
-            self.frequency_hz = frequency_hz
-            self._anchor_deg = next(reversed(self.captured_deg), None)
+    def _load(self) -> None:
+        if self.path:
+            ours = bool(self.written)
+            remedy = "choose another name, or ask to resume or overwrite it"
+            check_writable(self.path, self._overwrite or self._resume or ours, remedy)
+            if (self._resume or ours) and not self._verifies and expanded(self.path).exists():
+                self.calibration = self.written = Calibration.load(self.path)
+        if not (self._verifies and self.written):
+            self._verifier = Verifier(Calibration.load(self._verifies)) if self._verifies else None
+        known = self._verifier.calibration if self._verifier else self.calibration
+        if known and known.array != self.array:
+            raise InputError(f"cannot {'verify' if self._verifier else 'resume'} {self.path}: it is of another array")
+
+    def open(self) -> None:
+        """Claim the file, and read it again in case another program has just finished with it."""
+        if self.path and self._claim.take():
+            try:
+                self._load()
+            except InputError:
+                self.close()
+                raise
+
+    def close(self) -> None:
+        self._claim.release()
+
+    def tune(self, frequency_hz: float) -> bool:
+        """Say what frequency the frames are at. Returns whether that is news."""
+        if self.frequency_hz is not None and near(frequency_hz, self.frequency_hz):
+            return False
+        self.frequency_hz = frequency_hz
+        self._anchor()
+        if self._verifier:
+            outside = [angle for angle in self.planned_deg if not self._verifier.covers(angle, frequency_hz)]
+            named = f"{', '.join(f'{angle:g}°' for angle in outside)} at {frequency_hz:g} Hz"
+            if outside == self.planned_deg:
+                raise InputError(f"there is nothing to verify on: the sweep did not cover {named}")
+            if outside:
+                log.warning("not scored: %s, which the sweep did not cover", named)
+                self.planned_deg = [angle for angle in self.planned_deg if angle not in outside]
+        return True
+
+    def _anchor(self) -> None:
+        stored = self.calibration.measurements.select(self._here()) if self.calibration else None
+        self._anchors = Anchors(stored) if stored else None
 
     def _here(self) -> NDArray:
         assert self.calibration
@@ -94,15 +124,15 @@ class Sweep:
     @property
     def remaining_deg(self) -> list[float]:
         captured = set(self.captured_deg)
-        anchor = [] if self._anchor_deg is None else [self._anchor_deg]
+        anchor = [self._anchors.next_deg] if self._anchors else []
         return anchor + [angle for angle in self.planned_deg if angle not in captured]
 
     def progress(self, message: str, refused: bool = False, judge: bool = False) -> Progress:
         """``judge`` adds the held-out errors and a suggestion, which takes a fit."""
         progress = Progress(self.captured_deg, self.remaining_deg, message, refused)
-        if not (judge and self.calibration and _JUDGED_POINTS[0] <= len(progress.captured_deg) <= _JUDGED_POINTS[1]):
+        if not (judge and self.calibration and FEWEST_JUDGED <= len(progress.captured_deg) <= _MOST_JUDGED):
             return progress
-        model = ArrayModel.learn(self.calibration, self.frequency_hz)
+        model = ArrayModel.learn(self.calibration.measurements, self.frequency_hz)
         assert model.points
         candidates = np.setdiff1d(
             np.arange(np.ceil(min(self.planned_deg)), max(self.planned_deg) + 0.5), progress.captured_deg
@@ -111,64 +141,67 @@ class Sweep:
         suggested_deg = float(candidates[doubt.argmax()]) if len(candidates) else None
         return progress._replace(held_out=(model.points.angles_deg, model.held_out_deg), suggested_deg=suggested_deg)
 
-    def objection(self, capture: Capture) -> str | None:
-        if self._anchor_deg not in (None, capture.angle_deg):
-            return f"take {self._anchor_deg:g}° again first, in case the receivers' phases have changed."
+    def offer(self, capture: Capture) -> tuple[bool, str]:
+        """Keep a capture if it will do, in place of any earlier one at its angle. Returns whether, and a message."""
+        self.open()
+        self.tune(known_frequency(capture))
+        angle = capture.angle_deg
+        if objection := self._objection(capture):
+            return False, f"{angle:g}° was not kept: {objection}"
+        if self._anchors:
+            if (change := self._anchors.take(capture)) is None:
+                return self._anchors.misses == 1, self._doubt(capture)
+            said = self._rephase(change, angle)
+        else:
+            said = self._add(capture)
+        assert self.written
+        return True, said if self.remaining_deg or not self.path else f"Saved {describe(self.written)}"
+
+    def _objection(self, capture: Capture) -> str | None:
+        if self._anchors and capture.angle_deg != self._anchors.next_deg:
+            return f"take {self._anchors.next_deg:g}° again first, in case the receivers' phases have changed."
+        if self._verifier and not self._verifier.covers(capture.angle_deg, capture.frequency_hz):
+            return "the sweep did not cover that angle."
         return capture.objection()
 
-    def add(self, capture: Capture) -> None:
-        """Keep a capture, in place of any earlier one at its angle, and write the file."""
-        point = as_calibration([capture], self.array).replace(turning=self._turning)
-        self.frequency_hz = self.frequency_hz or capture.frequency_hz
-        if self.calibration is None:
-            check_writable(self.path, self._overwrite)  # another program may have written it since the start
-        else:
-            stored, same = self.calibration, self._here() & (self.calibration.angles_deg == capture.angle_deg)
-            if self._anchor_deg is not None:
-                stored = self._rephased(stored, stored.covariances[same][0], capture.covariance)
-            point = point if same.all() else stored.select(~same).merged(point)
-        self._save(point)
-        self.calibration, self._anchor_deg = point, None
+    def _doubt(self, capture: Capture) -> str:
+        assert self._anchors
+        cause = (
+            "This radio keeps its phases, so check the transmitter's place and the cables"
+            if capture.aligned
+            else "Either the phases have changed, or the transmitter is misplaced"
+        )
+        return f"{capture.angle_deg:g}° differs from the stored point. {cause}. Take {self._anchors.next_deg:g}° next."
 
-    def _save(self, points: Calibration) -> None:
-        (verified(self._verifies, points) if self._verifies else points).save(self.path)
+    def _rephase(self, change: NDArray, angle_deg: float) -> str:
+        assert self.calibration
+        changed = bool((change != 1).any())
+        if changed:
+            gains = self.calibration.receiver_gains * np.where(self._here()[:, None], change, 1)
+            self._keep(self.calibration.replace(receiver_gains=gains))
+        self._anchors = None
+        return f"{angle_deg:g}° {'confirms new phases, which are allowed for' if changed else 'is as it was'}."
 
-    def _rephased(self, stored: Calibration, before: NDArray, after: NDArray) -> Calibration:
-        old, new = np.linalg.eigh(np.array([before, after]))[1][:, :, -1]
-        if 1 - abs(np.vdot(old, new)) ** 2 < _SAME_PHASES:
-            return stored
-        turns = np.exp(1j * np.angle(new * old.conj()))
-        factors = np.where(self._here()[:, None, None], np.outer(turns, turns.conj()), 1)
-        return stored.replace(covariances=stored.covariances * factors)
+    def _add(self, capture: Capture) -> str:
+        points = as_calibration([capture], self.array).replace(turning=self._turning)
+        if self.calibration is not None:
+            same = self._here() & (self.calibration.angles_deg == capture.angle_deg)
+            points = points if same.all() else self.calibration.select(~same).merged(points)
+        self._keep(points)
+        return f"{'Saved' if self.path else 'Took'} {capture.angle_deg:g}°."
+
+    def _keep(self, points: Calibration) -> None:
+        written = self._verifier.verified(points) if self._verifier else points
+        if self.path:
+            written.save(self.path)
+        self.calibration, self.written = points, written
 
     def drop(self, angle_deg: float) -> bool:
         """Take a point out of the file, unless it is the only one. Returns whether it went."""
+        self.open()
         if self.calibration is None or angle_deg not in self.captured_deg or len(self.calibration) == 1:
             return False
-        kept = self.calibration.select(~self._here() | (self.calibration.angles_deg != angle_deg))
-        self._save(kept)
-        self.calibration = kept
-        if angle_deg == self._anchor_deg:
-            self._anchor_deg = next(reversed(self.captured_deg), None)
+        self._keep(self.calibration.select(~self._here() | (self.calibration.angles_deg != angle_deg)))
+        if self._anchors:
+            self._anchor()
         return True
-
-
-def describe(calibration: Calibration) -> str:
-    """How well a calibration's points predict each other, in a sentence or two for each frequency."""
-    sentences = []
-    for frequency_hz in swept_frequencies(calibration):
-        model = ArrayModel.learn(calibration, frequency_hz)
-        points = len(model.held_out_deg) + len(model.outliers)
-        said = f"{points} point{'s' * (points != 1)} at {model.frequency_hz / 1e6:g} MHz"
-        said += (
-            f", median held-out error {np.median(abs(model.held_out_deg)):.2f}°."
-            if points >= _JUDGED_POINTS[0]
-            else "."
-        )
-        if len(model.outliers):
-            angles = ", ".join(f"{angle:g}°" for angle in calibration.angles_deg[model.outliers])
-            said += f" These do not fit the rest, and are left out until you retake them: {angles}."
-        if len(calibration.verification):
-            said += f" Verified: {model.site_error_deg:.2f}° RMS."
-        sentences.append(said)
-    return " ".join(sentences)

@@ -1,30 +1,18 @@
 """A list of recordings made at known angles, as people save one from a spreadsheet."""
 
 import csv
-import logging
-import math
 import re
-from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
-from ..array import Array
 from ..calibration import MAX_POINTS
-from ..devices.radios.base import Request
-from ..devices.radios.recording import Recording
 from ..errors import InputError
-from ..status import BAD_SAMPLES
 from ..util.files import PathLike, expanded
 from ..util.typed import degrees, read_text
-from .capture import Capture, capture_from
-
-log = logging.getLogger(__name__)
 
 _HEADINGS = {
     "angle": r"(angles?|azimuth)([ _]*[(\[]?(deg\w*|°|\ufffd)[)\]]?)?",
     "file": r"(file|recording|path)s?[ _]?(name|path)?",
 }
-_MOST_SNAPSHOTS = 2 * 10**6  # of each recording; more adds nothing
 
 
 class Entry(NamedTuple):
@@ -53,7 +41,7 @@ def read_list(path: PathLike) -> list[Entry]:
             angle_deg = degrees("the angle", cells[angle])
             if not cells[file]:
                 raise InputError("it names no file")
-            name = Path(path).parent / expanded(cells[file].replace("\\", "/"))
+            name = expanded(path).parent / expanded(cells[file].replace("\\", "/"))
             entries.append(Entry(start + 1 + reader.line_num, angle_deg, str(name)))
     except (InputError, csv.Error) as error:
         raise InputError(f"{path}, line {start + 1 + reader.line_num}: {error}") from None
@@ -71,27 +59,3 @@ def _columns(line: str, mark: str) -> tuple[int, int, int] | None:
     if len(angles) * len(files) > 1:
         raise InputError(f"the sweep list's header has two columns for the same thing: {line}")
     return (angles[0], files[0], len(cells)) if angles and files else None
-
-
-def captures(path: PathLike, entries: list[Entry], array: Array, frequency_hz: float | None) -> Iterator[Capture]:
-    """Each entry's capture. ``frequency_hz`` is for recordings that give none. A faulty one is left out."""
-    for line, angle_deg, file in entries:
-        try:
-            recording = Recording(file, Request(array.channels, pace=False))
-            if recording.channels != array.channels:
-                raise InputError(
-                    f"wrong channel count: {file} has {recording.channels}, but the array has {array.channels}"
-                )
-            capture = capture_from(recording, angle_deg, _MOST_SNAPSHOTS)
-            objection = capture.objection() or ""
-            if objection.startswith(tuple(status.label for status in BAD_SAMPLES)):
-                raise InputError(f"{file} has {objection}")
-        except InputError as error:
-            raise InputError(f"{path}, line {line}: {error}") from None
-        if objection:
-            log.warning(
-                "%s, line %d, %g°%s: %s", path, line, angle_deg, " is left out" * bool(capture.fault), objection
-            )
-        if not capture.fault:
-            given = frequency_hz if frequency_hz and math.isnan(capture.frequency_hz) else capture.frequency_hz
-            yield capture._replace(frequency_hz=given, time_s=math.nan)

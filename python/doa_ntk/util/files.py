@@ -1,11 +1,11 @@
-"""Writing a file so that a crash or a full disk leaves the old one whole."""
+"""Writing files so that nothing is lost: not to a crash, a full disk, another program, or a slip of the hand."""
 
 import os
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from ..errors import InputError
 
@@ -49,3 +49,54 @@ def check_writable(
         raise InputError(f"cannot write {path}: there is no folder {target.parent}")
     if not os.access(target.parent, os.W_OK):
         raise InputError(f"cannot write {path}: no permission to write in {target.parent}")
+
+
+def check_distinct(output: PathLike, inputs: Iterable[PathLike | None]) -> None:
+    """Refuse an output that is one of the job's own inputs, by whatever name or link."""
+    for each in inputs:
+        with suppress(OSError):  # one that is not there cannot be lost
+            if each and expanded(output).samefile(expanded(each)):
+                raise InputError(f"cannot write {output}: that would destroy {each}, which is being read")
+
+
+class Claim:
+    """The sole right to write ``path``, among all programs that ask for it. The system ends it if its holder dies."""
+
+    def __init__(self, path: PathLike) -> None:
+        self._path = path
+        self._lock: Any = None
+
+    def take(self) -> bool:
+        """Whether it was not held already."""
+        from filelock import FileLock, Timeout
+
+        if self._lock:
+            return False
+        target = expanded(self._path).resolve()
+        lock = FileLock(target.with_name(f".{target.name}.lock"), timeout=0, thread_local=False)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise InputError(f"another program is writing {self._path}: wait for it, or choose another name") from None
+        self._lock = lock
+        return True
+
+    def release(self) -> None:
+        lock, self._lock = self._lock, None
+        if lock:
+            with suppress(OSError):
+                Path(lock.lock_file).unlink()
+            lock.release()
+
+
+@contextmanager
+def claimed(path: PathLike, overwrite: bool, inputs: Iterable[PathLike | None] = ()) -> Iterator[None]:
+    """Hold an output for the whole of a job, from before it reads anything that it will write back."""
+    check_distinct(path, inputs)
+    check_writable(path, overwrite)
+    claim = Claim(path)
+    claim.take()
+    try:
+        yield
+    finally:
+        claim.release()

@@ -45,3 +45,8 @@ def hertz(name: str, value: object) -> float:
             f"{name} is ambiguous: does the comma in {value!r} mark thousands? Use a decimal point, or none"
         )
     return number(name, match[1].replace(",", "."), 0) * _PREFIXES[match[2] or ""]
+
+
+def decibels(name: str, value: object) -> float:
+    """Such as ``40`` or ``28,5 dB``."""
+    return number(name, _plain(value).removesuffix("db").replace(",", "."))

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 from ...errors import InputError
+from ...util.uris import split_scheme
 
 if TYPE_CHECKING:
     from .base import Radio, Request
@@ -23,15 +23,12 @@ SCHEMES = {
 
 
 def _split(uri: str) -> tuple[str, str]:
-    uri = str(uri).strip()
-    if not uri:
+    if not str(uri).strip():
         raise InputError("no radio given: name one, such as sim: for the simulator")
-    match = re.match(r"([A-Za-z][A-Za-z0-9]+):(?://)?(.*)", uri + ":" * (uri.lower() == "sim"))
-    if not match or (match[1].lower() not in SCHEMES and ".sigmf" in uri):
-        return "file", uri
-    if match[1].lower() not in SCHEMES:
-        raise InputError(f"there is no radio {match[1]!r}: use {', '.join(f'{known}:' for known in SCHEMES)} or a path")
-    return match[1].lower(), match[2]
+    kind, address = split_scheme(uri)
+    if kind not in SCHEMES:
+        raise InputError(f"there is no radio {kind!r}: use {', '.join(f'{known}:' for known in SCHEMES)} or a path")
+    return kind, address
 
 
 def scheme(uri: str) -> str:

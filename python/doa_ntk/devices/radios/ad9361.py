@@ -12,14 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...array import check_channels
-from ...dsp.covariance import clipped
 from ...errors import InputError, number
 from ...status import Status
 from ...stream.alignment import reference
 from ...stream.alignment.aligner import Aligner, Piece
-from ...stream.alignment.correction import compile_now, remove_dc
-from ...stream.framing import Segment
-from .base import Request, query_options
+from ...stream.alignment.correction import compile_now
+from ...stream.records import Chunk, Segment
+from ...util.uris import query_options
+from .base import Request
 from .iio_unit import BYTES_PER_SAMPLE, TX_OFF_DB, Overflow, Unit, board_uris, library
 from .live import LiveRadio, Settings
 
@@ -54,7 +54,7 @@ class Boards(LiveRadio):
         library()
         request = request._replace(gain_db=_GAIN_DB if request.gain_db is None else request.gain_db)
         super().__init__(f"{self.scheme}://{hosts}", check_channels(2 * self.chips * len(named)), request)
-        self._phases_lost = False
+        self._phases_lost, self.aligns = False, self.reference is not None
         compile_now()
 
     def check(self, settings: Settings) -> None:
@@ -86,7 +86,7 @@ class Boards(LiveRadio):
         """Stream from one start of the buffers until the settings change."""
         rate_hz, each = self.sample_rate_hz, units[0].channels
         nothing = [np.empty(0, np.complex64)] * each
-        origin_s, doubt_s, received, end = math.inf, _MOST_BACKLOG_S, 0, -1
+        origin_s, doubt_s, received, segment = math.inf, _MOST_BACKLOG_S, 0, Segment()
         with contextlib.ExitStack() as stack:
             for unit in units:
                 stack.callback(unit.stop)
@@ -110,14 +110,11 @@ class Boards(LiveRadio):
                         self.report(aligner.problem, warn=aligner.problem != "aligning")
                 else:
                     pieces = [self._unaligned(samples, received)]
-                for piece in pieces:
-                    time_s = origin_s + piece.position / rate_hz
-                    segment = Segment(
-                        time_s, rate_hz, settings.frequency_hz or 0, piece.fault, bandwidth=piece.bandwidth
+                for chunk, position in pieces:
+                    segment = (chunk.segment or segment)._replace(
+                        time_s=origin_s + position / rate_hz, frequency_hz=settings.frequency_hz or 0
                     )
-                    if self.deliver(piece.samples, segment, piece.position == end, settings) and aligner:
-                        aligner.recheck()
-                    end = piece.position + piece.samples.shape[1]
+                    self.deliver(chunk, segment, not chunk.segment, settings)
 
     def _make_aligner(self, first: Unit, settings: Settings) -> Aligner | None:
         if self.reference is None:
@@ -133,10 +130,11 @@ class Boards(LiveRadio):
         return Aligner(self.channels, self.sample_rate_hz, self.reference, turn, patient=self._proven is not None)
 
     def _unaligned(self, samples: NDArray, received: int) -> Piece:
-        fault = Status.PHASES_UNKNOWN if self._phases_lost else Status.CLIPPING if clipped(samples) else Status.OK
         if self._phases_lost:
             self.report("the phases have changed, and there is no reference to measure them")
-        return Piece(remove_dc(samples), received - samples.shape[1], fault, 1.0)
+        position = received - samples.shape[1]
+        chunk = Chunk(samples, None if position else Segment(sample_rate_hz=self.sample_rate_hz))
+        return Piece(chunk.faulty(Status.PHASES_UNKNOWN if self._phases_lost else Status.OK), position)
 
     def bottleneck(self) -> str:
         """Time the boards together and alone with nothing else to do, and say what limits their rate, if anything."""

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple
-from urllib.parse import parse_qsl, urlsplit
-
-from numpy.typing import NDArray
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Self
 
 from ...array import Array
-from ...errors import InputError, whole
-from ...stream.framing import Segment
+from ...errors import InputError
+from ...stream.records import Chunk
 
 
 class Request(NamedTuple):
@@ -24,12 +21,7 @@ class Request(NamedTuple):
     sample_rate_hz: float | None = None
     pace: bool = True  # whether a simulator or a recording keeps to real time
     gain_db: float | None = None
-
-
-class Chunk(NamedTuple):
-    samples: NDArray  # (M, T) complex64, sample-aligned; T is zero when nothing has arrived
-    segment: Segment | None = None  # set where these samples do not follow on from the last
-    truth_deg: Sequence[float] | None = None  # where the sources are, if the radio knows
+    keep_dc: bool = False  # of a recording
 
 
 class Health(NamedTuple):
@@ -51,6 +43,7 @@ class Radio(ABC):
     channels: int
     sample_rate_hz: float
     live = False  #: whether it is hardware, whose time goes on without samples
+    aligns = False  #: whether it measures its receivers' phases, so that they are the same from day to day
     health = Health()
 
     def open(self) -> None:  # noqa: B027
@@ -59,6 +52,9 @@ class Radio(ABC):
     @abstractmethod
     def read(self) -> Chunk | None:
         """The next samples, after a brief wait at most; None at the end. The first chunk starts a segment."""
+
+    def __iter__(self) -> Iterator[Chunk]:
+        return iter(self.read, None)
 
     def tune(self, frequency_hz: float) -> None:
         raise InputError(f"a {type(self).__name__.lower()} cannot be tuned")
@@ -73,7 +69,7 @@ class Radio(ABC):
     def close(self) -> None:  # noqa: B027
         """Release the radio."""
 
-    def __enter__(self) -> Radio:
+    def __enter__(self) -> Self:
         self.open()
         return self
 
@@ -98,26 +94,3 @@ class Pacer:
 def paced_size(sample_rate_hz: float) -> int:
     """Samples to make or read at a time in real time: 10 ms of them."""
     return min(max(int(sample_rate_hz / 100), 1), 2**17)
-
-
-def host_and_port(address: str, port: int, what: str, lowest: int = 1) -> tuple[tuple[str, int], str]:
-    """Split ``HOST[:PORT][?QUERY]``. There is no default host."""
-    try:
-        parts = urlsplit(f"//{address}")
-        port = whole("the port", port if parts.port is None else parts.port, lowest, 65534)
-    except ValueError as error:
-        raise InputError(f"cannot read the address {address!r}: {error}") from None
-    if not parts.hostname:
-        raise InputError(f"name {what}'s host")
-    return (parts.hostname, port), parts.query
-
-
-def query_options(query: str, known: Collection[str]) -> list[tuple[str, str]]:
-    """The ``key=value`` pairs after a URI's question mark."""
-    pairs = [
-        (key.strip().lower(), value) for key, value in parse_qsl(query.replace("+", "%2B"), keep_blank_values=True)
-    ]
-    for key, _ in pairs:
-        if key not in known:
-            raise InputError(f"there is no option {key!r}: choose from {', '.join(known)}")
-    return pairs

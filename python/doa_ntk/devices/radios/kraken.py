@@ -5,11 +5,11 @@ import socket
 from collections.abc import Collection
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...errors import InputError, number, whole
-from ...stream.framing import Segment
-from .base import Request, host_and_port, query_options
+from ...stream.records import Chunk, Segment
+from ...util.uris import host_and_port, query_options
+from .base import Request
 from .heimdall import SAMPLE_RATE_HZ, TUNER_RANGE_HZ, WIDEBAND_RANGE_HZ, Garbled
 from .live import LiveRadio, Settings
 
@@ -73,10 +73,10 @@ class Kraken(LiveRadio):
         wanted_hz = self.tuner_hz(settings)
         return wanted_hz is None or math.isclose(tuner_hz, wanted_hz, rel_tol=_TUNING_SLACK)
 
-    def pass_on(self, samples: NDArray, segment: Segment, follows: bool, settings: Settings) -> str:
+    def pass_on(self, chunk: Chunk, segment: Segment, follows: bool, settings: Settings) -> str:
         """`deliver`, as the antennas received it: at their frequency, and not mirrored by a high-side oscillator."""
         if settings.frequency_hz is not None:
             segment = segment._replace(frequency_hz=settings.frequency_hz)
             if self.lo_hz > settings.frequency_hz:
-                np.conjugate(samples, out=samples)
-        return self.deliver(samples, segment, follows, settings)
+                np.conjugate(chunk.samples, out=chunk.samples)
+        return self.deliver(chunk, segment, follows, settings)

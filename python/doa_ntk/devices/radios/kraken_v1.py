@@ -8,10 +8,9 @@ import time
 import numpy as np
 from numpy.typing import NDArray
 
-from ...dsp.covariance import compile_now
 from ...errors import InputError
 from ...status import Status
-from ...stream.framing import Segment
+from ...stream.records import Chunk, Segment
 from . import heimdall
 from .base import Request
 from .heimdall import FrameType, receive
@@ -30,7 +29,6 @@ class KrakenV1(Kraken):
 
     def __init__(self, address: str, request: Request) -> None:
         super().__init__("kraken", address, request, 5000)
-        compile_now()
 
     def stream(self) -> None:
         with self.connect() as data:
@@ -82,10 +80,10 @@ class KrakenV1(Kraken):
                 samples = payload.view("<c8").reshape(channels, -1)
                 duration_s = samples.shape[1] / rate_hz
                 self.latency_s = _STALE_FRAMES * duration_s
-                fault = Status.CLIPPING if header["overdrive"] else Status.OK
-                segment = Segment(time.time() - duration_s, rate_hz, float(header["frequency_hz"]), fault)
+                chunk = Chunk(samples).faulty(Status.CLIPPING if header["overdrive"] else Status.OK)
+                segment = Segment(time.time() - duration_s, rate_hz, float(header["frequency_hz"]))
                 follows = True
-                if self.pass_on(samples, segment, followed, settings):  # a retune makes Heimdall line the channels up
+                if self.pass_on(chunk, segment, followed, settings):  # a retune makes Heimdall line the channels up
                     self._control(
                         [heimdall.v1_command(b"FREQ", struct.pack("<Q", min(int(header["frequency_hz"]), 2**32 - 1)))]
                     )

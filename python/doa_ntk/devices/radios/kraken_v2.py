@@ -6,11 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ...dsp.covariance import CLIPPED_SHARE
 from ...errors import InputError
-from ...status import Status
-from ...stream.alignment.correction import compile_now, remove_dc
-from ...stream.framing import Segment
+from ...stream.records import Chunk, Segment
 from . import heimdall
 from .base import Request
 from .heimdall import SAMPLE_RATE_HZ, receive
@@ -29,7 +26,6 @@ class KrakenV2(Kraken):
     def __init__(self, address: str, request: Request) -> None:
         super().__init__("kraken2", address, request, 8091, ["wideband"])
         self.latency_s = 0.2  # in the sockets, as there is no time stamp
-        compile_now()
 
     def stream(self) -> None:
         with self.connect() as data:
@@ -57,13 +53,10 @@ class KrakenV2(Kraken):
                     self.report("the Kraken is calibrating")
                     continue
                 codes = body[8 * header.channels :].reshape(header.channels, -1)
-                clipped = np.count_nonzero((codes == 0) | (codes == 255)) > CLIPPED_SHARE * header.samples
-                samples = remove_dc(((codes.astype(np.float32) - 128) / np.float32(127)).view(np.complex64))
-                time_s, fault = time.time() - header.samples / SAMPLE_RATE_HZ, Status.CLIPPING if clipped else Status.OK
+                samples = ((codes.astype(np.float32) - 127.5) / np.float32(127.5)).view(np.complex64)
+                segment = Segment(time.time() - header.samples / SAMPLE_RATE_HZ, SAMPLE_RATE_HZ, float(tuning[0, 0]))
                 changes, commanded_s = header.changes, now_s
-                if self.pass_on(
-                    samples, Segment(time_s, SAMPLE_RATE_HZ, float(tuning[0, 0]), fault), follows, settings
-                ):
+                if self.pass_on(Chunk(samples), segment, follows, settings):
                     # A retune makes Heimdall line the channels up.
                     self._control(
                         [{"command": "set_frequency", "frequency": self.tuner_hz(settings) or round(tuning[0, 0])}]

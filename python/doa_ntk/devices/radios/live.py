@@ -9,15 +9,15 @@ from collections import deque
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...array import check_frequency
+from ...dsp.dc import remove_dc
 from ...errors import InputError, number
 from ...status import Status
 from ...stream.alignment.aligner import Aligner
-from ...stream.framing import Segment
-from ...stream.slips import SlipMonitor
-from .base import Chunk, Health, Radio, Request
+from ...stream.integrity import Integrity, compile_now
+from ...stream.records import Chunk, Segment
+from .base import Health, Radio, Request
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +38,7 @@ class Settings(NamedTuple):
 class LiveRadio(Radio):
     """Subclasses write `stream`, and `check` for their limits. ``name`` stands for the radio in messages."""
 
-    live = True
+    live = aligns = True
     unreachable_advice = "Check its address, cable and power."
 
     def __init__(self, name: str, channels: int, request: Request, counts_drops: bool = True) -> None:
@@ -50,14 +50,15 @@ class LiveRadio(Radio):
         self.latency_s = 0.0  #: how much older than their time stamps samples may be
         self._proven: Settings | None = None  # the last settings that gave samples
         self._ready = threading.Condition()
-        self._queue: deque[tuple[NDArray, Segment, bool]] = deque()
+        self._queue: deque[tuple[Chunk, Segment]] = deque()
         self._queued_s, self._not_before_s, self._opened_s = 0.0, 0.0, 0.0
         self._last: Segment | None = None
         self._skipped = True
-        self._slips = SlipMonitor(channels)
+        self._integrity = Integrity(channels, warn=False)
         self._error: Exception | None = None
         self.aligner: Aligner | None = None  #: if the alignment is ours to do
         self._thread: threading.Thread | None = None
+        compile_now()
 
     @abstractmethod
     def check(self, settings: Settings) -> None:
@@ -99,6 +100,8 @@ class LiveRadio(Radio):
         self.closing.set()
         if self._thread:
             self._thread.join(_CLOSE_WAIT_S)
+            if self._thread.is_alive() and self.aligner:  # it has stalled, perhaps with the reference on
+                self.aligner.switch_off()
 
     def read(self) -> Chunk:
         deadline = time.monotonic() + _READ_WAIT_S
@@ -106,11 +109,11 @@ class LiveRadio(Radio):
             while self._ready.wait_for(lambda: self._queue or self._error, max(deadline - time.monotonic(), 0)):
                 if not self._queue and self._error:
                     raise self._error
-                samples, segment, follows = self._queue.popleft()
-                self._queued_s -= samples.shape[1] / segment.sample_rate_hz
+                chunk, segment = self._queue.popleft()
+                self._queued_s -= chunk.size / segment.sample_rate_hz
                 if segment.time_s >= self._not_before_s:
-                    follows, self._skipped = follows and not self._skipped, False
-                    return Chunk(samples, None if follows else segment)
+                    skipped, self._skipped = self._skipped, False
+                    return chunk._replace(segment=segment) if skipped else chunk
         if self._proven is None and time.monotonic() > self._opened_s + _FIRST_SAMPLES_S:
             raise InputError(f"{self.name} gave no usable samples: {self.health.state}. Try doa-ntk doctor --radio.")
         return Chunk(np.empty((self.channels, 0), np.complex64))
@@ -124,33 +127,33 @@ class LiveRadio(Radio):
         if self.health.drops is not None:
             self.health = self.health._replace(drops=self.health.drops + count)
 
-    def deliver(self, samples: NDArray, segment: Segment, follows: bool, settings: Settings) -> str:
+    def deliver(self, chunk: Chunk, segment: Segment, follows: bool, settings: Settings) -> str:
         """Queue samples. ``segment`` describes the first of them, and ``follows`` says that none are missing before it.
 
-        Returns the channels that have slipped, if any, for the radio to mend.
+        Unless an `Aligner` has done so, they are inspected and lose their DC. Returns the channels that have slipped,
+        if any, for the radio to mend.
         """
-        follows = follows and self._last is not None
-        if not follows:
-            self._slips.restart(segment.sample_rate_hz)
-        slipped = self._slips.feed(samples, samples.shape[1])
         described = {"radio": self.name, "sample_rate_hz": segment.sample_rate_hz, "gain_db": settings.gain_db}
-        segment = segment._replace(fault=Status.SLIP if slipped else segment.fault, settings=json.dumps(described))
+        segment = segment._replace(settings=json.dumps(described | {"aligns": self.aligns}))
         follows = follows and self._last == segment._replace(time_s=0.0)
         self._last, self._proven = segment._replace(time_s=0.0), settings
         self.sample_rate_hz = segment.sample_rate_hz
+        chunk = self._integrity.push(chunk._replace(segment=None if follows else segment))
+        if not segment.inspected:
+            remove_dc(chunk.samples)
         with self._ready:
             if self._queued_s > _QUEUE_S and len(self._queue) > 2:
                 self._queue.clear()
-                self._queued_s, follows = 0.0, False
+                self._queued_s, self._skipped = 0.0, True
                 self.dropped()
-            self._queue.append((samples, segment, follows))
-            self._queued_s += samples.shape[1] / segment.sample_rate_hz
+            self._queue.append((chunk, segment._replace(inspected=True)))
+            self._queued_s += chunk.size / segment.sample_rate_hz
             self._ready.notify()
-        if slipped:
-            self.report(f"sample slip: {self._slips.description}", warn=True)
-        elif segment.fault in (Status.OK, Status.CLIPPING):
+        if chunk.slip:
+            self.report(f"sample slip: {chunk.slip}", warn=True)
+        elif all(fault.status == Status.CLIPPING for fault in chunk.faults):
             self.report("streaming", well=True)
-        return self._slips.description
+        return chunk.slip
 
     def _keep_streaming(self) -> None:
         try:

@@ -1,23 +1,37 @@
 """A recording as a radio. Its time counts from its first sample."""
 
 import json
+import logging
 import math
-from bisect import bisect_right
-from collections.abc import Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 
-from ...array import check_channels
-from ...errors import InputError, number, whole
-from ...status import Status
-from ...stream.framing import Segment
-from ..recordings.readers import open_samples
-from .base import Chunk, Pacer, Radio, Request, paced_size
+import numpy as np
+from numpy.typing import NDArray
 
-_READ_SAMPLES = 2**20  # of all channels
+from ...array import check_channels, check_frequency
+from ...dsp.dc import remove_dc
+from ...errors import InputError, number
+from ...learning.frequencies import near
+from ...stream.integrity import Integrity
+from ...stream.records import Chunk, Fault, Segment, within
+from ..recordings import writer
+from ..recordings.readers import open_samples
+from ..recordings.samples import Section
+from .base import Pacer, Radio, Request, paced_size
+
+log = logging.getLogger(__name__)
+
+_BLOCK_SAMPLES = 2**19  # of all channels. Blocks are the same however it is read, so its bearings are too
+_SHORTEST_WITH_DC = 1024  # a recording of fewer samples is taken for measured responses, which are constants
+_MOSTLY_DC = 0.01  # of the power, left when DC has gone
 
 
 class Recording(Radio):
-    """``address`` is a file, a pattern, or a file for each channel.
+    """``address`` is a file, a pattern, or a file for each channel. The request's rate and frequency stand in for
+    any that it lacks. Like a radio's, its samples are inspected and lose their DC.
 
     Attributes:
         length: samples a channel.
@@ -29,52 +43,92 @@ class Recording(Radio):
         names = [address] if isinstance(address, str) else address
         self.name = " ".join(names)
         self._samples = open_samples(names, request.channels or (request.array.channels if request.array else None))
+        self.files, self.length = self._samples.files, self._samples.length
+        self._sections = [section for section in self._samples.sections if section.start < self.length]
+        self._starts = [section.start for section in self._sections]
+        known = (section.frequency_hz for section in self._sections if not math.isnan(section.frequency_hz))
+        self.frequency_hz = next(known, None)
+        self.timed = bool(self._samples.sample_rate_hz or request.sample_rate_hz)
+        if self._samples.channels == 1:
+            raise InputError(f"{self.name} holds one channel; give SigMF or a matrix with all, or a file for each")
         try:
-            self._describe(Path(names[0]).name, request)
+            self.channels = check_channels(self._samples.channels)
+            rate_hz = self._samples.sample_rate_hz or request.sample_rate_hz or 1
+            self.sample_rate_hz = number("the sample rate", rate_hz, 1e-3)
         except InputError as error:
             raise InputError(f"{self.name}: {error}") from None
+        self._given_hz = check_frequency(request.frequency_hz) if request.frequency_hz else math.nan
+        self._settings = json.dumps({"radio": Path(names[0]).name, "sample_rate_hz": self.sample_rate_hz})
+        self._keep_dc = request.keep_dc or self.length < _SHORTEST_WITH_DC
         self._pacer = Pacer() if request.pace and self.timed else None
-        self._position = 0
+        self._chunks = self._paced() if self._pacer else self._blocks()
+        writer.BEING_READ[self] = self.files
 
-    def _describe(self, name: str, request: Request) -> None:
-        channels, self.length, _, rate_hz, captures = self._samples
-        if channels == 1:
-            raise InputError("it holds one channel; give SigMF or a matrix with all of them, or a file for each")
-        self.channels = check_channels(channels)
-        if self.length == 0:
-            raise InputError("it holds no samples")
-        self.timed = bool(rate_hz or request.sample_rate_hz)
-        self.sample_rate_hz = number("the sample rate", rate_hz or request.sample_rate_hz or 1, 1e-3)
-        first = Segment(
-            0.0, self.sample_rate_hz, settings=json.dumps({"radio": name, "sample_rate_hz": self.sample_rate_hz})
-        )
-        # Each capture may follow a gap or a retune, so each is a segment of its own.
-        self._segments, origin = {0: first}, None
-        for capture in captures:
-            start = whole("core:sample_start", capture["core:sample_start"], 0)
-            index = whole("core:global_index", capture.get("core:global_index", start + (origin or 0)), 0)
-            origin = index - start if origin is None else origin
-            self._segments[start] = first._replace(
-                time_s=(index - origin) / self.sample_rate_hz,
-                frequency_hz=number("core:frequency", capture.get("core:frequency", 0)) or math.nan,
-                fault=whole("doa_ntk:fault", capture.get("doa_ntk:fault", 0), 0, max(Status)),
-                bandwidth=number("doa_ntk:bandwidth", capture.get("doa_ntk:bandwidth", 1), 0.1, 1),
-            )
-        known = (segment.frequency_hz for segment in self._segments.values() if not math.isnan(segment.frequency_hz))
-        self.frequency_hz = next(known, None)
-        self._ends = sorted({*self._segments, self.length})
+    def contradiction(self, frequency_hz: float | None = None, sample_rate_hz: float | None = None) -> str:
+        """What the recording says against these, if anything."""
+        own_hz = np.array([section.frequency_hz for section in self._sections])
+        if frequency_hz and not (np.isnan(own_hz) | near(own_hz, frequency_hz)).any():
+            return f"{self.name} says that its frequency is {self.frequency_hz:g} Hz, not {frequency_hz:g}"
+        if sample_rate_hz and not math.isclose(sample_rate_hz, self.sample_rate_hz, rel_tol=1e-3):
+            return f"{self.name} says that its sample rate is {self.sample_rate_hz:g} Hz, not {sample_rate_hz:g}"
+        return ""
 
     def read(self) -> Chunk | None:
-        start = self._position
-        if start >= self.length:
-            return None
-        end = self._ends[bisect_right(self._ends, start)]
-        size = min(paced_size(self.sample_rate_hz) if self._pacer else _READ_SAMPLES // self.channels, end - start)
-        samples = self._samples.read(start, size)
-        self._position += size
-        if self._pacer:
-            self._pacer.wait(size / self.sample_rate_hz)
-        return Chunk(samples, self._segments.get(start))
+        return next(self._chunks, None)
+
+    def close(self) -> None:
+        writer.BEING_READ.pop(self, None)
 
     def expect(self, angle_deg: float | None) -> None:
         raise InputError("a recording cannot capture a transmitter that you place now: use a live radio")
+
+    def _paced(self) -> Iterator[Chunk]:
+        assert self._pacer
+        size = paced_size(self.sample_rate_hz)
+        for block in self._blocks():
+            for chunk in (block.cut(start, start + size) for start in range(0, block.size, size)):
+                self._pacer.wait(chunk.size / self.sample_rate_hz)
+                yield chunk
+
+    def _blocks(self) -> Iterator[Chunk]:
+        integrity = Integrity(self.channels)
+        heads = [self._sections[0], *(after for before, after in pairwise(self._sections) if _breaks(before, after))]
+        for head, end in zip(heads, [*(head.start for head in heads[1:]), self.length], strict=True):
+            length = end - head.start
+            blocks = -(-length * self.channels // _BLOCK_SAMPLES)
+            for start, stop in pairwise(head.start + length * n // blocks for n in range(blocks + 1)):
+                samples = self._samples.read(start, stop - start)
+                segment = self._segment(head, length) if start == head.start else None
+                chunk = integrity.push(Chunk(samples, segment, self._faults(start, stop)))
+                if not self._keep_dc:
+                    self._remove_dc(samples, first=not start)
+                if any(head.phases_deg):
+                    with np.errstate(invalid="ignore"):
+                        samples *= np.exp(-1j * np.radians(head.phases_deg)).astype(np.complex64)[:, None]
+                yield chunk
+
+    def _segment(self, head: Section, length: int) -> Segment:
+        frequency_hz = self._given_hz if math.isnan(head.frequency_hz) else head.frequency_hz
+        time_s = (head.start + head.lost) / self.sample_rate_hz
+        described = Segment(time_s, self.sample_rate_hz, frequency_hz, settings=self._settings)
+        return described._replace(bandwidth=head.bandwidth, length=length)
+
+    def _faults(self, start: int, stop: int) -> tuple[Fault, ...]:
+        """Those that were stored."""
+        own = self._sections[bisect_right(self._starts, start) - 1 : bisect_left(self._starts, stop)]
+        ends = [*(section.start for section in own[1:]), stop]
+        stored = (Fault(section.start, end, section.fault) for section, end in zip(own, ends, strict=True))
+        return within((fault for fault in stored if fault.status), start, stop)
+
+    def _remove_dc(self, samples: NDArray, first: bool) -> None:
+        few = samples[:, :_SHORTEST_WITH_DC]
+        before = np.abs(few).max() if first else 0
+        remove_dc(samples)
+        if first and np.abs(few).max() < _MOSTLY_DC**0.5 * before:
+            log.warning("%s is nearly all DC, which is removed. If that is the signal, use --keep-dc", self.name)
+
+
+def _breaks(before: Section, after: Section) -> bool:
+    """Any capture may follow a gap, unless all that it says is that the fault has changed."""
+    rest = after._replace(start=before.start, fault=before.fault)
+    return after.fault == before.fault or str(rest) != str(before)  # as text, NaN equals NaN

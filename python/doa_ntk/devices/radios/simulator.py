@@ -10,8 +10,9 @@ from ...array import SPEED_OF_LIGHT_M_S, Array, check_frequency
 from ...errors import number, whole
 from ...simulation.fullwave import PAPER_FREQUENCY_HZ, FullWaveArray
 from ...simulation.scene import Scene, Transmitter, parse_transmitters, receiver_gains
-from ...stream.framing import Segment
-from .base import Chunk, Pacer, Radio, Request, paced_size, query_options
+from ...stream.records import Chunk, Segment
+from ...util.uris import query_options
+from .base import Pacer, Radio, Request, paced_size
 
 SAMPLE_RATE_HZ = 200e3
 _OPTIONS = {"source": "", "tolerance": "0", "scatterers": "0", "receivers": "0", "seed": "0", "boot": "0"}
@@ -72,7 +73,7 @@ class Simulator(Radio):
         samples = scene.samples(size)
         if self._pacer:
             self._pacer.wait(size / self.sample_rate_hz)
-        return Chunk(samples, segment, scene.truth_deg(scene.time_s))
+        return Chunk(samples, segment, truth_deg=scene.truth_deg(scene.time_s))
 
     def tune(self, frequency_hz: float) -> None:
         self.scene.antennas = self._build(check_frequency(frequency_hz))

@@ -1,8 +1,9 @@
 """The auxiliary array: root-MUSIC on the middle of a longer line, whose elements all have much the same neighbours."""
 
+from typing import Any
+
 from ...errors import InputError, whole
 from ...learning.model import ArrayModel
-from .. import MAX_SIGMA_DEG
 from ..root_music import RootMusic
 from ..textbook import Subarray
 
@@ -14,10 +15,10 @@ class AuxArray(RootMusic):
 
     method = "aux-array"
 
-    def __init__(self, model: ArrayModel, auxiliary: int | None = None, max_sigma_deg: float = MAX_SIGMA_DEG) -> None:
-        super().__init__(model, max_sigma_deg=max_sigma_deg)
+    def __init__(self, model: ArrayModel, **options: Any) -> None:
+        super().__init__(model, **options)
         if self.channels < 4:
             raise InputError(f"aux-array needs at least 4 elements, not {self.channels}")
-        if auxiliary is None:
+        if (auxiliary := self.options["auxiliary"]) is None:
             auxiliary = min(max((self.channels - _PAPER_ELEMENTS) // 2, 1), _PAPER_ELEMENTS)
         self._use(Subarray(model, trim=whole("auxiliary elements at each end", auxiliary, 1, self.channels // 2 - 1)))

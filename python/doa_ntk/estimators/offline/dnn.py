@@ -4,6 +4,8 @@ A linear multitask auto-encoder splits the covariance's upper triangle among 10 
 its part of a spatial spectrum, whose peaks are the bearings.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,16 +13,16 @@ from ...bearings import Bearings
 from ...dsp.subspace import Subspaces
 from ...learning.model import ArrayModel
 from ...util.angles import wrap
-from .. import MAX_SIGMA_DEG
 from ..base import Estimator
 from ..training import step_deg, training_set, upper_triangle
-from .perceptrons import check_iterations, initial, linear, relu, train
+from .perceptrons import initial, linear, relu, train
 
 _SUBREGIONS, _HIDDEN, _WIDEST_CODE, _BATCH = 10, (48, 32, 32), 64, 32
 _FINEST_DEG = 0.9
 _LOBE_DEG = 10.0  # a source is drawn as a triangle this wide either side: a spike in one cell is not learned
 _EXAMPLES, _JITTER = 8400, 0.03  # repeats with fresh noise, or the classifiers learn the noise of the sweep
 _SEPARATIONS_DEG = 1.8 * np.arange(21)  # the paper's pairs, and none for single sources
+_ITERATIONS = 30_000
 
 
 class Dnn(Estimator):
@@ -28,9 +30,9 @@ class Dnn(Estimator):
 
     method = "dnn"
 
-    def __init__(self, model: ArrayModel, iterations: int = 30_000, max_sigma_deg: float = MAX_SIGMA_DEG) -> None:
-        super().__init__(model, max_sigma_deg)
-        iterations = check_iterations(iterations)
+    def __init__(self, model: ArrayModel, **options: Any) -> None:
+        super().__init__(model, **options)
+        iterations = self.options["iterations"] or _ITERATIONS
         subspaces, angles_deg = training_set(model, self.method)
         covariances, span_deg = subspaces.covariances(), np.ptp(angles_deg)
         # The spectrum's cells are as wide as the sweep's steps, and as many in each subregion.

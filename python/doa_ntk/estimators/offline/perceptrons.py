@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...errors import whole
 from ...util.extras import extra
 
 with extra("baselines", "dnn and dnn-prf need JAX and Optax"):
@@ -16,10 +15,6 @@ with extra("baselines", "dnn and dnn-prf need JAX and Optax"):
     import optax
 
 Layers = list[tuple[Any, Any]]  # weights and biases
-
-
-def check_iterations(iterations: object) -> int:
-    return whole("iterations", iterations, 1, 10**7)
 
 
 def initial(widths: Sequence[int], parallel: tuple[int, ...] = ()) -> Layers:

@@ -1,6 +1,7 @@
 """ν-support vector regression with a Gaussian kernel, from the covariance's upper triangle to one angle."""
 
 import warnings
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,6 @@ from ...bearings import Bearings
 from ...dsp.subspace import Subspaces
 from ...learning.model import ArrayModel
 from ...util.extras import extra
-from .. import MAX_SIGMA_DEG
 from ..base import Estimator
 from ..training import Targets, training_set, upper_triangle
 
@@ -28,8 +28,8 @@ class Svr(Estimator):
 
     method = "svr"
 
-    def __init__(self, model: ArrayModel, max_sigma_deg: float = MAX_SIGMA_DEG) -> None:
-        super().__init__(model, max_sigma_deg)
+    def __init__(self, model: ArrayModel, **options: Any) -> None:
+        super().__init__(model, **options)
         subspaces, angles_deg = training_set(model, self.method)
         self._targets = Targets(model)
         folds = np.arange(len(angles_deg)) % _FOLDS

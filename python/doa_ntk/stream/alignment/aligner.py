@@ -6,12 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...dsp.covariance import clipped
+from ...dsp.dc import remove_dc
 from ...errors import InputError, number
 from ...status import Status
 from ...util.blas import one_thread
+from ..integrity import Integrity
+from ..records import Chunk, Segment
 from .backlog import Backlog, Waiting
-from .correction import REACH, Correction, cancel, remove_dc
+from .correction import REACH, Correction, cancel
 from .measure import Fit
 from .probes import NO_SHARED_CLOCK, BandNoiseProbe, CodeProbe, NotMeasured, Probe, SwitchedNoiseProbe
 from .reference import MAX_RATE_HZ, Reference
@@ -23,17 +25,15 @@ _MAX_UNSTEADY = 4
 
 
 class Piece(NamedTuple):
-    samples: NDArray  # (M, T), aligned
+    chunk: Chunk  # aligned and inspected. Its segment, if it starts one, gives only the rate and the bandwidth
     position: int  # of its first sample, in channel 0's input
-    fault: int
-    bandwidth: float
 
 
 class Aligner:
     """Aligns M streams from one start. After a break in any of them, close this and make another.
 
     Nothing comes out until two measurements agree, nor while a switched reference is on. If a later measurement fails,
-    the old alignment goes on with the fault ``REFERENCE_OVERDUE``.
+    the old alignment goes on with the fault ``REFERENCE_OVERDUE``. A slip brings the next measurement forward.
 
     Args:
         turn: switches the reference, in place of its own switch.
@@ -65,7 +65,8 @@ class Aligner:
         self.fit: Fit | None = None
         self._correction: Correction | None = None
         self._travelled_deg, self._watched_s, self._measured_at = np.zeros(channels), 0.0, 0
-        self._due = 0
+        self._due, self._end = 0, -1
+        self._integrity = Integrity(channels, warn=False)
         self._pieces: list[Piece] = []
         self._routine = self._run()
 
@@ -77,12 +78,13 @@ class Aligner:
         pieces, self._pieces = self._pieces, []
         return pieces
 
-    def recheck(self) -> None:
-        self._due = 0
-
     def close(self) -> None:
         if self._turn:
             self._turn(False)
+
+    def switch_off(self) -> None:
+        """From another thread, and for good: an external reference only, since the radio may not be answering."""
+        self._reference.turn(False)
 
     def _run(self) -> Waiting[None]:
         if isinstance(self._probe, SwitchedNoiseProbe):  # it may have been left on
@@ -137,6 +139,16 @@ class Aligner:
             self.backlog.skip(self._samples(_CONFIRM_S))
         raise NotMeasured(abs(moved_deg) >= _STEADY_DEG, f"the phase keeps turning, so {NO_SHARED_CLOCK}")
 
+    def _pass_on(self, samples: NDArray, converted: NDArray, bandwidth: float) -> None:
+        position = int(self.backlog.positions[0]) + REACH
+        segment = None if position == self._end else Segment(sample_rate_hz=self._rate_hz, bandwidth=bandwidth)
+        chunk = Chunk(remove_dc(samples), segment).faulty(Status.REFERENCE_OVERDUE if self.problem else Status.OK)
+        chunk = self._integrity.push(chunk, converted)
+        self._pieces.append(Piece(chunk, position))
+        self._end = position + chunk.size
+        if chunk.slip:
+            self._due = 0
+
     def _stream(self, correction: Correction) -> Waiting[int]:
         """Until a check is due. Returns how far it got, for the backlog is left at the samples to check."""
         backlog, probe, hop, recent = self.backlog, self._probe, correction.hop, []
@@ -147,10 +159,7 @@ class Aligner:
             samples = correction.apply(raw)
             if isinstance(probe, CodeProbe) and not self._turn:
                 cancel(samples, probe.code, probe.position + REACH)
-            fault = Status.REFERENCE_OVERDUE if self.problem else Status.CLIPPING if clipped(raw) else Status.OK
-            self._pieces.append(
-                Piece(remove_dc(samples), int(backlog.positions[0]) + REACH, fault, correction.bandwidth)
-            )
+            self._pass_on(samples, raw[:, REACH:-REACH], correction.bandwidth)
             backlog.skip(size)
             streamed = int(backlog.positions[0])
             if not self._turn and streamed > self._due - probe.size:

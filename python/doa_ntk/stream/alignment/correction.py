@@ -1,13 +1,12 @@
 """Applying an alignment to samples, and taking an always-on reference out of them."""
 
-from functools import lru_cache
-
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from ...dsp.covariance import clipped
 from ...dsp.filters import inner_products, subtract_mixtures
+from .. import integrity
+from ..independence import independent_share
 from .measure import Fit, inside
 from .reference import looped
 
@@ -16,12 +15,6 @@ _FFT_S, _FFT_SIZES = 0.012, (2**9, 2**12)  # samples wait for a whole block
 _EDGE = 0.46  # no filter can delay the band's very edge by a fraction, so it is cut off
 _TRANSITION = 0.02
 _ECHO_TAPS = 4  # either side, for the shape that the reference's path gives it
-
-
-def independent_share(response: NDArray) -> float:
-    """The share of white samples that stay independent through a filter with this frequency response."""
-    power = abs(response).astype(float) ** 2
-    return round(float(power.mean() ** 2 / (power**2).mean()), 2)
 
 
 class Correction:
@@ -63,17 +56,5 @@ def cancel(block: NDArray, code: NDArray, start: int) -> None:
 def compile_now() -> None:
     """Load the kernels that aligning needs before samples flow."""
     block = np.ones((2, 64), np.complex64)
-    clipped(block)
+    integrity.compile_now()
     subtract_mixtures(block, inner_products(list(block), list(block)), list(block))
-
-
-@lru_cache(maxsize=32)
-def _hann(size: int) -> NDArray:
-    window = np.hanning(size + 2)[1:-1]
-    return (window / window.sum()).astype(np.complex64)
-
-
-def remove_dc(block: NDArray) -> NDArray:
-    """A receiver's offset would count as a source. The window keeps strong signals out of its estimate."""
-    block -= inner_products(list(block), [_hann(block.shape[1])]).astype(np.complex64)
-    return block

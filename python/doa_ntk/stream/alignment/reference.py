@@ -7,6 +7,7 @@ import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -94,8 +95,8 @@ class Reference:
             return
         try:
             command = [*shlex.split(self.switch), "on" if on else "off"]
-            subprocess.run(
-                command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_SWITCH_TIMEOUT_S, check=True
-            )
+            # In a session of its own, so that Ctrl-C or a hang-up cannot kill it half way.
+            quiet: Any = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+            subprocess.run(command, timeout=_SWITCH_TIMEOUT_S, check=True, start_new_session=True, **quiet)
         except (OSError, ValueError, subprocess.SubprocessError) as error:
             raise InputError(f"the reference's switch failed: {error}") from None

@@ -1,0 +1,88 @@
+"""A recording that has been opened but not loaded, whatever its format."""
+
+import math
+import warnings
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...dsp.filters import planar
+from ...errors import InputError
+
+
+class Section(NamedTuple):
+    """The samples from ``start`` on, up to the next section. SigMF calls it a capture."""
+
+    start: int = 0
+    lost: int = 0  # samples that are missing before it, since the first
+    frequency_hz: float = math.nan
+    fault: int = 0
+    bandwidth: float = 1.0
+    phases_deg: tuple[float, ...] = (0.0,)  # to be taken out: one for each channel, or one for all
+
+
+class Samples(NamedTuple):
+    channels: int
+    length: int
+    read: Callable[[int, int], NDArray]  # first sample and count, to a new and contiguous complex64 (M, count)
+    files: Sequence[Path]
+    sample_rate_hz: float | None = None
+    sections: Sequence[Section] = (Section(),)  # ascending, from sample 0
+    first_channel: int | None = None  # its place in the array, if it says
+
+
+@contextmanager
+def reading(path: Path, kind: str) -> Iterator[None]:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # such as a last sample cut short, which does no harm
+            yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except Exception as error:  # these libraries let many kinds through from a damaged file
+        raise InputError(f"cannot read {path} as {kind}: {type(error).__name__}: {error}") from None
+
+
+def interleaved(
+    data: Path | memoryview, part: np.dtype, channels: int, runs: Sequence[tuple[int, int]], end: int
+) -> Samples:
+    """I and Q of type ``part``, a channel after a channel. Integers are scaled to ±1.
+
+    Args:
+        data: a file, or its bytes.
+        runs: the first sample and the first byte of each unbroken run, from sample 0.
+        end: the byte after the last. A sample that is cut short there is left out.
+    """
+    size = 2 * channels * part.itemsize
+    runs = [run for run in runs if run[1] + size <= end] or [(0, end)]
+    starts = [start for start, _ in runs]
+    length = starts[-1] + (end - runs[-1][1]) // size
+    if len(runs) > 1 or length:
+        starts.append(length)
+
+    def parts(first: int, count: int) -> Iterator[NDArray]:
+        while count:
+            run = bisect_right(starts, first) - 1
+            taken, offset = min(count, starts[run + 1] - first), runs[run][1] + (first - starts[run]) * size
+            load: Any = np.fromfile if isinstance(data, Path) else np.frombuffer
+            yield load(data, part, 2 * channels * taken, offset=offset)
+            first, count = first + taken, count - taken
+
+    def read(first: int, count: int) -> NDArray:
+        stored, *more = parts(first, count)
+        with np.errstate(over="ignore", invalid="ignore"):
+            values = (np.concatenate([stored, *more]) if more else stored).astype(np.float32, copy=False)
+        if len(values) < 2 * channels * count:
+            raise InputError(f"{data} has been cut short since it was opened")
+        if part.kind != "f":
+            half = 2.0 ** (8 * part.itemsize - 1)
+            values -= half - 0.5 if part.kind == "u" else 0
+            values *= 1 / half
+        return planar(values.view(np.complex64).reshape(count, channels))
+
+    return Samples(channels, length, read, [data] if isinstance(data, Path) else [])

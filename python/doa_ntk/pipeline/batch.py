@@ -1,0 +1,34 @@
+"""What the pipeline gives, and what every output takes."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..bearings import Bearings
+from ..geo.compass import Orientation
+
+
+class Origin(NamedTuple):
+    """Where a batch of bearings comes from."""
+
+    calibration: str = ""  # its fingerprint; nothing for an ideal array
+    turning: str = ""  # of its labels, if recorded
+    axis_deg: float = np.nan  # of a line array
+    frequency_hz: float = np.nan
+    channel: int = 0  # of those selected in the band
+
+    @property
+    def orientation(self) -> Orientation:
+        return Orientation(self.turning, self.axis_deg)
+
+
+class Batch(NamedTuple):
+    times_s: NDArray  # (F,)
+    found: Bearings
+    identities: NDArray | None  # (F, K), if sources are tracked
+    origin: Origin
+
+
+class Output(Protocol):
+    def write(self, batch: Batch) -> None: ...

@@ -1,0 +1,139 @@
+"""The one place where frames become bearings: estimating, reviewing, tracking, realigning and refitting."""
+
+from __future__ import annotations
+
+import copy
+import logging
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..array import Array, check_frequency
+from ..bearings import Bearings
+from ..calibration import Calibration
+from ..estimators import DEFAULT_METHOD, fit
+from ..estimators.base import Estimator
+from ..status import BAD_SAMPLES
+from ..stream.records import Frames
+from ..sweeping.capture import TellRadio
+from ..sweeping.realigning import Realigner
+from .batch import Batch, Origin
+from .history import History
+from .view import view_of
+
+log = logging.getLogger(__name__)
+
+
+class Finder:
+    """Follows one channel.
+
+    Args:
+        known: a calibration, or else an ideal array.
+        method, options: as `doa_ntk.fit`.
+        sources: how many bearings to find; None counts them.
+        frequency_hz: the band's centre, for frames that give none. By default it is the calibration's.
+        track: give each source a stable identity.
+        tell_radio: see `Capturing`.
+    """
+
+    def __init__(
+        self,
+        known: Calibration | Array,
+        method: str = DEFAULT_METHOD,
+        sources: int | None = None,
+        frequency_hz: float | None = None,
+        track: bool = False,
+        tell_radio: TellRadio = lambda _: False,
+        **options: Any,
+    ) -> None:
+        self._refit: Callable[[Any], Estimator] = lambda each: fit(each, method, frequency_hz=frequency_hz, **options)
+        estimator = self._refit(known)
+        self.channels, self.sources, self._track = estimator.channels, estimator.check_sources(sources) or None, track
+        assumed_hz = estimator.model.frequency_hz if estimator.frequency_given else np.nan
+        self.centre_hz = assumed_hz if frequency_hz is None else check_frequency(frequency_hz)
+        self._tell_radio = tell_radio
+        self._start(known if isinstance(known, Calibration) else None, estimator)
+
+    def _start(self, calibration: Calibration | None, estimator: Estimator) -> None:
+        self._realigner = Realigner(calibration, estimator, self._refit, self._tell_radio)
+        self._history, self._warned = History(), set[int]()
+
+    def fresh(self) -> Finder:
+        """A finder with the same fit and no past, for another channel or another recording."""
+        other = copy.copy(self)
+        other._start(self.calibration, self.estimator)
+        return other
+
+    @property
+    def calibration(self) -> Calibration | None:
+        return self._realigner.calibration
+
+    @property
+    def estimator(self) -> Estimator:
+        return self._realigner.estimator
+
+    @property
+    def notice(self) -> str:
+        return self._realigner.notice
+
+    @property
+    def origin(self) -> Origin:
+        """That of its batches, until frames give their frequency and channel."""
+        model, calibration = self.estimator.model, self.calibration
+        axis_deg = np.nan if model.coverage.front_deg is None else float(model.coverage.front_deg)
+        named = (calibration.fingerprint, calibration.turning) if calibration else ("", "")
+        return Origin(*named, axis_deg, float(model.frequency_hz))
+
+    def compile_now(self) -> None:
+        """Load the kernels, so that samples need not queue up meanwhile."""
+        frame, estimator = np.eye(self.channels), self.estimator
+        idle = estimator.estimate(frame, sources=1, frequency_hz=estimator.model.frequency_hz)
+        view_of(estimator, frame, idle, 1000)
+        History().review(estimator, [0], frame, 1000, idle)
+
+    def command(self, command: Mapping[str, Any]) -> None:
+        """See `Realigner.command`."""
+        self._realigner.command(command)
+
+    def push(self, frames: Frames, items: NDArray | None = None) -> Batch:
+        """The bearings in some frames. ``items`` is for a subclass: whatever an earlier stage has worked out."""
+        metadata = frames.metadata
+        if np.isnan(metadata["frequency_hz"][0]):
+            metadata = metadata.copy()
+            metadata["frequency_hz"] = self.centre_hz + metadata["offset_hz"]
+            frames = frames._replace(metadata=metadata)
+        self._realigner.push(frames)
+        frequency_hz = float(metadata["frequency_hz"][0])
+        estimator, times_s = self.estimator.at(frequency_hz), metadata["time_s"]
+        found = self._estimate(estimator, frames, items)
+        found, identities = self._history.review(estimator, times_s, frames.covariances, metadata["snapshots"], found)
+        self._warn(found)
+        origin = self.origin._replace(frequency_hz=frequency_hz, channel=int(metadata["channel"][0]))
+        return Batch(times_s, found, identities if self._track else None, origin)
+
+    def view(self, frames: Frames, batch: Batch) -> dict[str, Any]:
+        """The newest of these frames in depth, and all else that a screen shows: the ``view`` message."""
+        estimator, snapshots = self.estimator.at(batch.origin.frequency_hz), frames.metadata["snapshots"][-1]
+        shared, self._realigner.shared = self._realigner.shared, None
+        return view_of(estimator, frames.covariances[-1], batch.found[-1], snapshots) | {
+            "notice": self.notice,
+            "unchecked": bool(self.calibration and self.calibration.unchecked),
+            "slip": frames.slip,
+            "channel": batch.origin.channel,
+            **(shared or {}),
+        }
+
+    def _estimate(self, estimator: Estimator, frames: Frames, items: NDArray | None) -> Bearings:
+        known = frames.metadata
+        return estimator.estimate(
+            frames.covariances, known["snapshots"], self.sources, known["frequency_hz"], known["fault"]
+        )
+
+    def _warn(self, found: Bearings) -> None:
+        seen = np.bincount(found.status_code, minlength=max(BAD_SAMPLES) + 1)
+        for status in BAD_SAMPLES:
+            if seen[status] and status not in self._warned:
+                self._warned.add(status)
+                log.warning("frames with %s give no bearing. %s", status.label, status.advice)
