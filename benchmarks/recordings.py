@@ -84,7 +84,7 @@ def rfid(folder):
     return [(rig, f"{r} m", "The next day", sets[r, "20250709"], sets[r, "20250710"]) for r in ranges]
 
 
-def ours(rig, sweep, used, folder):
+def ours(rig, sweep, used, folder, options):
     """Right and wrong shares of the frames, and the median sigma and error of each frame's strongest bearing."""
 
     def run(*arguments):
@@ -95,7 +95,7 @@ def ours(rig, sweep, used, folder):
             np.save(folder / f"{name}_{angle_deg}.npy", samples)
     (folder / "sweep.csv").write_text("angle,file\n" + "".join(f"{a},sweep_{a}.npy\n" for a in sweep))
     array = "--array", f"ula:{rig.channels}:{rig.spacing_m}", "--frequency", rig.frequency_hz
-    run("calibrate", "--from", "sweep.csv", *array, "-o", "lab.npz", "--overwrite")
+    run("calibrate", "--from", "sweep.csv", *array, "-o", "lab.npz", "--overwrite", *options)
     truths, frames = {f"used_{a}.npy": a for a in used}, defaultdict(list)
     printed = run("estimate", *truths, "--calibration", "lab.npz", "--snapshots", rig.snapshots).stdout
     for row in csv.DictReader(printed.splitlines()):
@@ -134,12 +134,14 @@ if __name__ == "__main__":
     parser = ArgumentParser(description=__doc__)
     for reader in (rtl, bluetooth, rfid):
         parser.add_argument(f"--{reader.__name__}", type=Path, metavar="FOLDER")
+    parser.add_argument("--keep-doubtful", action="store_true", help="as for calibrate")
     folders = vars(parser.parse_args())
+    options = ["--keep-doubtful"] * folders["keep_doubtful"]
     for reader in (rtl, bluetooth, rfid):
         if checkout := folders[reader.__name__]:
             with tempfile.TemporaryDirectory() as scratch:
                 rows = [
-                    (*names, *map(float, (*ours(rig, sweep, used, Path(scratch)), *plain(rig, sweep, used))))
+                    (*names, *map(float, (*ours(rig, sweep, used, Path(scratch), options), *plain(rig, sweep, used))))
                     for rig, *names, sweep, used in reader(checkout)
                 ]
             print(f"{reader.__doc__}\n\n{Table(HEADER, rows).text()}\n", flush=True)

@@ -19,9 +19,10 @@ FRAME = pmt.intern("doa_frame")
 def write_metadata(block: Any, frames: Frames) -> None:
     """Tag the frames that ``block`` is about to produce."""
     metadata, words = frames.metadata, (pmt.intern(frames.settings), pmt.intern(frames.slip))
-    # Bursts each have their own time.
-    varying = [metadata[name] for name in ("fault", "snapshots", *["time_s"] * (not frames.period_s))]
-    changes = np.logical_or.reduce([column[1:] != column[:-1] for column in varying])
+    faults, snapshots, times_s = metadata["fault"], metadata["snapshots"], metadata["time_s"]
+    changes = (faults[1:] != faults[:-1]) | (snapshots[1:] != snapshots[:-1])
+    if not frames.period_s:  # bursts, each with its own time
+        changes |= times_s[1:] != times_s[:-1]
     for index in (0, *(before + 1 for before in changes.nonzero()[0].tolist())):
         *numbers, offset_hz = metadata[index].item()
         values = pmt.init_f64vector(len(numbers) + 2, [*numbers, frames.period_s, offset_hz])

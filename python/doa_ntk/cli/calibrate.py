@@ -41,6 +41,7 @@ def configure(parser: ArgumentParser) -> None:
 def add_sweep(parser: ArgumentParser) -> None:
     options.add_radio(parser)
     parser.add_argument("--from", metavar="CSV", help="recordings, not a radio: columns angle and file")
+    parser.add_argument("--keep-doubtful", action="store_true", help="with --from: even points that fail the checks")
     parser.add_argument("--frequency", **options.HZ)
     parser.add_argument("--angles", metavar="LIST", help="FIRST:LAST:STEP or A,B,C in degrees; default: every 10")
     parser.add_argument("--snapshots", type=int, metavar="N", help="samples in a point: 20,000, or all of a recording")
@@ -94,7 +95,7 @@ def from_list(args: Namespace, array: Array) -> Calibration:
 
     entries, kept = read_list(listed), []
     with terminal.progress("Reading", len(entries), "point") as bar:
-        for capture in captures(listed, entries, array, request, select, snapshots, args.output):
+        for capture in captures(listed, entries, array, request, select, snapshots, args.output, args.keep_doubtful):
             kept += [capture] if capture else []
             bar.update()
     if all(unsuited):
@@ -110,6 +111,7 @@ def sweep_radio(args: Namespace, array: Array, **settings: Any) -> Sweep:
     from ..devices.radios import scheme
 
     options.require(args, "radio", "frequency")
+    options.refuse(args, "without --from", "keep_doubtful")
     windowed, simulated = not args.headless and has_screen(), scheme(args.radio) == "sim"
     if scheme(args.radio) == "file":
         raise InputError("a sweep needs a live radio; for recordings, list them and use --from")

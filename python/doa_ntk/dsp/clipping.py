@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .compiled import kernel, power, step
-from .products import addresses_of, evenly_strided, samples_at
+from .products import addresses_of, bits_at, evenly_strided, samples_at
 
 CLIPPED_SHARE = 0.005  # of a cell's samples, above which it counts as clipped
 _CELL = 1024
@@ -35,7 +35,7 @@ def _find_ranges(addresses: NDArray, stride: int, size: int, gathered: NDArray, 
             for t in range(length):
                 gathered[t] = source[t * stride]
             place = np.uintp(gathered.ctypes.data)
-        first, end = _on_rail(samples_at(place), length)
+        first, end = _on_rail(place, length)
         if end:
             if not count or start + first - ranges[count - 1, 1] >= _JOINED:
                 ranges[count, 0] = start + first
@@ -59,35 +59,40 @@ def _loudest(addresses: NDArray, stride: int, start: int, length: int) -> Any:
 
 
 @step
-def _magnitude(value: Any) -> Any:
-    """The bits of ``abs(value)``. They order as the values do, and comparisons of integers vectorise."""
-    return np.int32(np.float32(value).view(np.int32) & 0x7FFFFFFF)
+def _magnitude(bits: Any) -> Any:
+    """Of a float, as bits. They order as the values do, and comparisons of integers vectorise."""
+    return np.int32(bits & 0x7FFFFFFF)
 
 
 @step
-def _on_rail(samples: Any, size: int) -> tuple[int, int]:
+def _on_rail(place: Any, size: int) -> tuple[int, int]:
     """The range of the samples that are on the rail, or zeros if too few are.
 
     Clipping piles I and Q up on exactly their peak value while the other one is large too, which a clean tone never
     does. Values just under the peak tell that from a noiseless constellation. A quiet signal piles up too, but its
     peak is only a few of the converter's steps.
     """
-    peak = np.int32(0)
-    for t in range(size):
-        peak = max(peak, max(_magnitude(samples[t].real), _magnitude(samples[t].imag)))
+    samples, bits, fewest = samples_at(place), bits_at(place), max(CLIPPED_SHARE * size, 2)
+    peak = at_peak = np.int32(0)
+    for k in range(2 * size):
+        peak = max(peak, _magnitude(bits[k]))
+    for k in range(2 * size):
+        at_peak = np.int32(at_peak + (_magnitude(bits[k]) == peak))
+    if at_peak <= fewest:  # nearly always, and quick to see
+        return 0, 0
     half, just_under = np.int32(peak - _OCTAVE), np.int32(peak - _OCTAVE // 10)
     on_rail = near_rail = np.int32(0)
     for t in range(size):
-        a, b = _magnitude(samples[t].real), _magnitude(samples[t].imag)
+        a, b = _magnitude(bits[2 * t]), _magnitude(bits[2 * t + 1])
         high, low = max(a, b), min(a, b)
         on_rail = np.int32(on_rail + ((high == peak) & (low > half)))
         near_rail = np.int32(near_rail + (((a < peak) & (a > just_under)) | ((b < peak) & (b > just_under))))
-    if on_rail <= max(CLIPPED_SHARE * size, 2) or not near_rail:
+    if on_rail <= fewest or not near_rail:
         return 0, 0
     loudest, finest, first, end = np.float32(0), np.float32(np.inf), size, 0
     for t in range(size):
         loudest, change = max(loudest, abs(samples[t].real)), abs(samples[t].real - samples[max(t - 1, 0)].real)
         finest = min(finest, change) if change > 0 else finest
-        if max(_magnitude(samples[t].real), _magnitude(samples[t].imag)) == peak:
+        if max(_magnitude(bits[2 * t]), _magnitude(bits[2 * t + 1])) == peak:
             first, end = min(first, t), t + 1
     return (first, end) if loudest > _LEAST_STEPS * finest else (0, 0)

@@ -86,21 +86,39 @@ def _tidy(out: NDArray, dc: NDArray, made: int, cycles: float) -> None:
         phase *= turn
 
 
-def planar(interleaved: NDArray) -> NDArray:
-    """Contiguous complex64 samples (T, M) as (M, T), several times as fast as NumPy's copy."""
-    out = np.empty(interleaved.shape[::-1], np.complex64)
-    _transpose(interleaved.view(np.uint64), out.view(np.uint64))
+def planar(interleaved: NDArray, out: NDArray | None = None, at: int = 0) -> NDArray:
+    """Contiguous complex64 samples (T, M) as (M, T), or into ``out`` from column ``at``. NumPy's copy is far slower."""
+    out = np.empty(interleaved.shape[::-1], np.complex64) if out is None else out
+    _transpose(interleaved.view(np.uint64), out.view(np.uint64), at)
     return out
 
 
 @kernel
-def _transpose(source: NDArray, out: NDArray) -> None:
+def _transpose(source: NDArray, out: NDArray, at: int) -> None:
     for start in range(0, len(source), CHUNK):
         part = source[start : start + CHUNK]
         for m in range(len(out)):
-            row = out[m, start : start + CHUNK]
+            row = out[m, at + start :]
             for t in range(len(part)):
                 row[t] = part[t, m]
+
+
+def mean_power(block: NDArray) -> NDArray:
+    """Of contiguous complex64 samples (M, T), over the channels: (T,)."""
+    out = np.zeros(block.shape[1], np.float32)
+    _add_powers(block, out)
+    return out
+
+
+@kernel
+def _add_powers(block: NDArray, out: NDArray) -> None:
+    share = np.float32(1 / len(block))
+    for start in range(0, len(out), CHUNK):
+        total = out[start : start + CHUNK]
+        for m in range(len(block)):
+            row = block[m, start : start + CHUNK]
+            for t in range(len(total)):
+                total[t] += share * power(row[t])
 
 
 def inner_products(rows: Sequence[NDArray], columns: Sequence[NDArray]) -> NDArray:

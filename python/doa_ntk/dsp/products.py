@@ -29,13 +29,17 @@ def addresses_of(rows: Sequence[NDArray] | NDArray) -> NDArray:
     return np.array([row.ctypes.data for row in rows], np.uintp)
 
 
-@intrinsic
-def samples_at(context: Any, address: Any) -> Any:
-    """A pointer from an address. A tuple of arrays would instead be compiled anew for every channel count."""
-    pointer = types.CPointer(types.complex64)
-    return pointer(address), lambda context, builder, _, args: builder.inttoptr(
-        args[0], context.get_value_type(pointer)
-    )
+def _pointer_to(kind: Any) -> Any:
+    """Makes a pointer from an address. A tuple of arrays would instead be compiled anew for every channel count."""
+    pointer = types.CPointer(kind)
+
+    def cast(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        return builder.inttoptr(arguments[0], context.get_value_type(pointer))
+
+    return intrinsic(lambda context, address: (pointer(address), cast))
+
+
+samples_at, bits_at = _pointer_to(types.complex64), _pointer_to(types.int32)
 
 
 @step

@@ -1,22 +1,53 @@
 """The whole pipeline with no flowgraph, as fast as a device's samples can be read."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import groupby, islice
+from typing import TypeVar
+
+import numpy as np
 
 from ..stream.front_end import FrontEnd
-from ..stream.records import Chunk
+from ..stream.records import Chunk, Frames
 from .batch import Batch
 from .finder import Finder
+
+Item = TypeVar("Item")
+
+# Chunks are small, to stay in cache. But a batch costs as much as 100 frames, so it takes several.
+_GATHERED_CHUNKS, _GATHERED_FRAMES = 16, 2048
 
 
 def replay(chunks: Iterable[Chunk], front_end: FrontEnd, finder: Finder) -> Iterator[Batch]:
     """Each channel gets a fresh copy of ``finder``. The next frames are made on another core meanwhile."""
     finders: dict[float, Finder] = defaultdict(finder.fresh)
-    made = map(front_end.push, chunks)
+    for gathered in _ahead(_gathered(map(front_end.push, _ahead(chunks) if front_end.filters else chunks))):
+        for frames in gathered:
+            yield finders[frames.metadata["channel"][0]].push(frames)
+
+
+def _gathered(made: Iterator[list[Frames]]) -> Iterator[list[Frames]]:
+    """The frames of several chunks at a time, joined wherever they are alike."""
+    for first in made:
+        waiting, more = first, islice(made, _GATHERED_CHUNKS - 1)
+        while sum(frames.size for frames in waiting) < _GATHERED_FRAMES and (each := next(more, None)) is not None:
+            waiting += each
+        waiting.sort(key=lambda frames: frames.metadata["channel"][0])
+        alike = groupby(waiting, lambda frames: frames.tuning)
+        yield [_joined(list(run)) for _, run in alike]
+
+
+def _joined(run: list[Frames]) -> Frames:
+    covariances, metadata = (np.concatenate([frames[part] for frames in run]) for part in (0, 1))
+    return run[-1]._replace(covariances=covariances, metadata=metadata)
+
+
+def _ahead(items: Iterable[Item]) -> Iterator[Item]:
+    """The same items, each made on another thread before it is wanted."""
+    left = iter(items)
     with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, made, None)
-        while (batches := coming.result()) is not None:
-            coming = pool.submit(next, made, None)
-            for frames in batches:
-                yield finders[frames.metadata["channel"][0]].push(frames)
+        coming = deque(pool.submit(next, left, None) for _ in range(2))
+        while (item := coming.popleft().result()) is not None:
+            coming.append(pool.submit(next, left, None))
+            yield item

@@ -6,12 +6,14 @@ A signal that is always on raises no power above the floor. It shows in the cova
 import math
 from collections import deque
 from collections.abc import Callable, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..dsp.covariance import MIN_SNAPSHOTS, covariances
+from ..dsp.covariance import MIN_SNAPSHOTS, Accumulator, covariances
+from ..dsp.filters import mean_power
 
 _CELLS = 16  # in a window
 _WINDOW_S, _WINDOW_LIMITS = 0.002, (2**8, 2**14)
@@ -24,7 +26,14 @@ _EXAMINED = 2**12  # samples, for a steady signal
 
 class Burst(NamedTuple):
     start: int
-    samples: NDArray  # (M, T)
+    size: int
+    covariance: NDArray  # (M, M)
+
+
+class _Window(NamedTuple):
+    block: NDArray  # the samples (M, T) that it is a part of, with its neighbours
+    first: int
+    power: NDArray
 
 
 def window_size(sample_rate_hz: float) -> int:
@@ -38,10 +47,10 @@ class BurstFinder:
 
     def __init__(self, channels: int, size: int, share: Callable[[int], float]) -> None:
         self._size, self._share = size, share
-        self._rise = _LEAST_RISE
+        self._rise, self._last_share = _LEAST_RISE, 0.0
         self._floors: deque[tuple[int, float]] = deque()  # rising, so the first is the least in memory
         self._held = np.empty((channels, 0), np.complex64)
-        self._windows: list[tuple[NDArray, NDArray]] = []  # samples and power, that are in no frame yet
+        self._windows: list[_Window] = []  # that are in no frame yet
         self._seen, self._floor = 0, 0.0
         self._on = False  # whether those windows are a burst, from the quiet one before it
 
@@ -58,11 +67,11 @@ class BurstFinder:
         for row, stream in zip(held, streams, strict=True):
             row[before:] = stream
         count = held.shape[1] // self._size
-        whole, self._held = held[:, : count * self._size], held[:, count * self._size :]
-        power = (whole.real**2 + whole.imag**2).mean(0).reshape(count, self._size)
+        self._held = held[:, count * self._size :]
+        power = mean_power(held)[: count * self._size].reshape(count, self._size)
         cells, found = power.reshape(count, _CELLS, self._size // _CELLS).mean(2), []
         for index, (peak, usual) in enumerate(zip(cells.max(1).tolist(), cells.mean(1).tolist(), strict=True)):
-            found += self._take((whole[:, index * self._size :][:, : self._size], power[index]), peak, usual)
+            found += self._take(_Window(held, index * self._size, power[index]), peak, usual)
         return found
 
     def flush(self) -> list[Burst]:
@@ -71,9 +80,10 @@ class BurstFinder:
         self._windows, self._on = [], False
         return found
 
-    def _take(self, window: tuple[NDArray, NDArray], peak: float, usual: float) -> list[Burst]:
-        independent = len(self._held) * self._share((self._seen + 1) * self._size) * self._size / _CELLS
-        self._rise = max(_SIGMAS / independent**0.5, _LEAST_RISE)
+    def _take(self, window: _Window, peak: float, usual: float) -> list[Burst]:
+        if (share := self._share((self._seen + 1) * self._size)) != self._last_share:
+            independent, self._last_share = len(self._held) * share * self._size / _CELLS, share
+            self._rise = max(_SIGMAS / independent**0.5, _LEAST_RISE)
         former, self._floor = self._floor, self._lowest(usual)
         limit = self._floor * (1 + 1.5 * self._rise)  # the quietest window is a little under the true floor
         loud = not peak <= limit
@@ -101,24 +111,35 @@ class BurstFinder:
         if not self._windows:
             return []
         examined = self._windows[:: max(len(self._windows) * self._size // _EXAMINED, 1)]
-        samples = np.concatenate([samples for samples, _ in examined], 1)
+        samples = np.concatenate([block[:, first : first + self._size] for block, first, _ in examined], 1)
         values = np.linalg.eigvalsh(_coherence(covariances(samples, samples.shape[1])[0]))
         if not values[-1] > (1 + len(values) / 2) * values[0]:
             return []
-        return [Burst(self.oldest, np.concatenate([samples for samples, _ in self._windows], 1))]
+        return [self._cut(0, len(self._windows) * self._size)]
 
     def _burst(self) -> list[Burst]:
         """The run of samples that is likeliest to be louder than the floor."""
-        samples, power = (np.concatenate(parts, -1) for parts in zip(*self._windows, strict=True))
+        power = np.concatenate([window.power for window in self._windows])
         if not np.isfinite(power).all():
-            return [Burst(self.oldest, samples)]
+            return [self._cut(0, len(power))]
         floor, cells = self._floor, power.reshape(-1, self._size // _CELLS).mean(1)
         level = max(np.median(cells[cells >= min(floor * (1 + self._rise), cells.max())]), 1.01 * floor)
         between = np.log(level / floor) / (1 / floor - 1 / level) if floor else 0.0  # where the two are equally likely
         gain = np.r_[0, np.cumsum(power - between, dtype=float)]
         end = int((gain - np.minimum.accumulate(gain)).argmax())
         start = int(gain[: end + 1].argmin())
-        return [Burst(self.oldest + start, samples[:, start:end])] if end - start >= MIN_SNAPSHOTS else []
+        return [self._cut(start, end)] if end - start >= MIN_SNAPSHOTS else []
+
+    def _cut(self, start: int, end: int) -> Burst:
+        """A range of the windows' samples, which are read where they lie."""
+        accumulator, before, made = Accumulator(len(self._held), end - start), 0, []
+        for _, run in groupby(self._windows, lambda window: id(window.block)):
+            (block, first, _), *rest = run
+            size = (1 + len(rest)) * self._size
+            low, high = (first + min(max(edge - before, 0), size) for edge in (start, end))
+            made += list(accumulator.push(block[:, low:high]))
+            before += size
+        return Burst(self.oldest + start, end - start, *made)
 
 
 def _coherence(covariance: NDArray) -> NDArray:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ..dsp.covariance import Accumulator, covariances
+from ..dsp.covariance import Accumulator
 from .bursts import Burst, BurstFinder, window_size
 from .independence import ShareMeter
 from .integrity import worst
@@ -76,8 +76,7 @@ class Framer:
         assert self._bursts
         frames = []
         if bursts:
-            made = np.concatenate([covariances(samples, samples.shape[1]) for _, samples in bursts])
-            starts, sizes = np.array([(start, samples.shape[1]) for start, samples in bursts]).T
+            starts, sizes, made = map(np.array, zip(*bursts, strict=True))
             frames.append(self._described(made, starts, sizes, sizes, 0.0))
         self._forget(self._bursts.oldest)
         return frames

@@ -18,6 +18,7 @@ class FrontEnd:
         self, channels: int, snapshots: int, selected: Sequence[tuple[float, float]] = (), **framing: Any
     ) -> None:
         self._integrity = Integrity(channels)
+        self.filters = bool(selected or framing.get("bursts"))  #: whether it has work enough for a core of its own
         self._chains = [
             (Selector(*channel, number), Framer(channels, snapshots, **framing))
             for number, channel in enumerate(selected or WHOLE_BAND)

@@ -14,7 +14,7 @@ from ..dsp.covariance import covariances
 
 _BLOCK = 2**14  # samples in a full measurement, which is good to about 1% on white noise
 _FEWEST, _LONGEST_PART = 256, 1024
-_INTERVAL = 2**23  # between measurements. Filters seldom change, and each costs as much as 100,000 samples
+_INTERVAL = 2**25  # between measurements. Filters seldom change, and each costs as much as 200,000 samples
 _DOUBT = 8.0  # over the root of the samples: about six standard errors
 _LEAST_NOISE = 1e-6  # of the strongest eigenvalue. Below this there is only rounding, which may be periodic
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ..dsp.clipping import clipped_ranges
 from ..dsp.covariance import covariances
 from ..dsp.dc import remove_dc
+from ..dsp.filters import mean_power, planar
 from ..status import Status
 from .records import Chunk, Fault
 from .slips import SlipMonitor
@@ -77,4 +78,5 @@ def compile_now() -> None:
     """Load the kernels that every device and stage needs before samples flow, for the pause would overflow a radio."""
     block = np.ones((2, 16), np.complex64)
     clipped_ranges(block)
+    mean_power(planar(block))
     covariances(remove_dc(block), 16)

@@ -92,5 +92,11 @@ class Frames(NamedTuple):
     def size(self) -> int:
         return len(self.metadata)
 
+    @property
+    def tuning(self) -> tuple[float, ...]:
+        """Its channel, frequency and offset, with zero for unknown so that they can be compared."""
+        *_, frequency_hz, _, _, channel, offset_hz = self.metadata[0].item()
+        return channel, frequency_hz if frequency_hz > 0 else 0.0, offset_hz
+
     def take(self, chosen: Any) -> Frames:
         return self._replace(covariances=self.covariances[chosen], metadata=self.metadata[chosen])

@@ -26,6 +26,7 @@ def captures(
     select: Callable[[Recording], Sequence[tuple[float, float]]],
     snapshots: int = MOST_SNAPSHOTS,
     output: PathLike | None = None,
+    keep_doubtful: bool = False,
 ) -> Iterator[Capture | None]:
     """Each entry's capture, or None for one that is named and left out.
 
@@ -34,6 +35,7 @@ def captures(
         request: its rate and frequency are for recordings that give none.
         select: gives the channel to take from a recording, if any.
         output: the file that is to be written, which must not be one of these.
+        keep_doubtful: only name a capture that has no fault, but looks weak, unsteady or shared with another signal.
     """
     for line, angle_deg, file in entries:
         try:
@@ -50,6 +52,7 @@ def captures(
                 raise InputError(f"{file} has {objection}")
         except InputError as error:
             raise InputError(f"{path}, line {line}: {error}") from None
+        left_out = bool(objection) and (bool(capture.fault) or not keep_doubtful)
         if objection:
-            log.warning("%s, line %d, %g° is left out: %s", path, line, angle_deg, objection)
-        yield None if objection else capture._replace(time_s=math.nan)
+            log.warning("%s, line %d, %g°%s: %s", path, line, angle_deg, " is left out" * left_out, objection)
+        yield None if left_out else capture._replace(time_s=math.nan)

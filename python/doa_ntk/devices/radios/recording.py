@@ -24,7 +24,7 @@ from .base import Pacer, Radio, Request, paced_size
 
 log = logging.getLogger(__name__)
 
-_BLOCK_SAMPLES = 2**19  # of all channels. Blocks are the same however it is read, so its bearings are too
+_BLOCK_SAMPLES = 2**18  # of all channels, which stay in cache
 _SHORTEST_WITH_DC = 1024  # a recording of fewer samples is taken for measured responses, which are constants
 _MOSTLY_DC = 0.01  # of the power, left when DC has gone
 
@@ -91,6 +91,7 @@ class Recording(Radio):
                 yield chunk
 
     def _blocks(self) -> Iterator[Chunk]:
+        """They are the same however the recording is read, so its bearings are too."""
         integrity = Integrity(self.channels)
         heads = [self._sections[0], *(after for before, after in pairwise(self._sections) if _breaks(before, after))]
         for head, end in zip(heads, [*(head.start for head in heads[1:]), self.length], strict=True):

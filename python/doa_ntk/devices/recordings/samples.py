@@ -1,18 +1,21 @@
 """A recording that has been opened but not loaded, whatever its format."""
 
+import io
 import math
 import warnings
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...dsp.filters import planar
 from ...errors import InputError
+
+_PIECE_BYTES = 2**19  # converted at a time, which stay in cache
 
 
 class Section(NamedTuple):
@@ -49,7 +52,7 @@ def reading(path: Path, kind: str) -> Iterator[None]:
 
 
 def interleaved(
-    data: Path | memoryview, part: np.dtype, channels: int, runs: Sequence[tuple[int, int]], end: int
+    data: Path | bytes, part: np.dtype, channels: int, runs: Sequence[tuple[int, int]], end: int
 ) -> Samples:
     """I and Q of type ``part``, a channel after a channel. Integers are scaled to ±1.
 
@@ -62,27 +65,33 @@ def interleaved(
     runs = [run for run in runs if run[1] + size <= end] or [(0, end)]
     starts = [start for start, _ in runs]
     length = starts[-1] + (end - runs[-1][1]) // size
-    if len(runs) > 1 or length:
-        starts.append(length)
-
-    def parts(first: int, count: int) -> Iterator[NDArray]:
-        while count:
-            run = bisect_right(starts, first) - 1
-            taken, offset = min(count, starts[run + 1] - first), runs[run][1] + (first - starts[run]) * size
-            load: Any = np.fromfile if isinstance(data, Path) else np.frombuffer
-            yield load(data, part, 2 * channels * taken, offset=offset)
-            first, count = first + taken, count - taken
+    starts.append(length)
 
     def read(first: int, count: int) -> NDArray:
-        stored, *more = parts(first, count)
-        with np.errstate(over="ignore", invalid="ignore"):
-            values = (np.concatenate([stored, *more]) if more else stored).astype(np.float32, copy=False)
-        if len(values) < 2 * channels * count:
-            raise InputError(f"{data} has been cut short since it was opened")
-        if part.kind != "f":
-            half = 2.0 ** (8 * part.itemsize - 1)
-            values -= half - 0.5 if part.kind == "u" else 0
-            values *= 1 / half
-        return planar(values.view(np.complex64).reshape(count, channels))
+        out, done = np.empty((channels, count), np.complex64), 0
+        buffer = np.empty((min(count, _PIECE_BYTES // size), 2 * channels), part)
+        with data.open("rb", 0) if isinstance(data, Path) else io.BytesIO(data) as file:
+            while done < count:
+                run = bisect_right(starts, first + done) - 1
+                piece = buffer[: min(count, starts[run + 1] - first) - done]
+                file.seek(runs[run][1] + (first + done - starts[run]) * size)
+                if file.readinto(piece.view(np.uint8).data) < piece.nbytes:
+                    raise InputError("the recording has been cut short since it was opened")
+                planar(_scaled(piece).view(np.complex64), out, done)
+                done += len(piece)
+        return out
 
     return Samples(channels, length, read, [data] if isinstance(data, Path) else [])
+
+
+def _scaled(parts: NDArray) -> NDArray:
+    if parts.dtype == np.float32:
+        return parts
+    with np.errstate(over="ignore", invalid="ignore"):
+        values = parts.astype(np.float32)
+    if parts.dtype.kind != "f":
+        half = 2.0 ** (8 * parts.itemsize - 1)
+        if parts.dtype.kind == "u":
+            values -= half - 0.5  # so that both rails are as far out
+        values *= 1 / half
+    return values

@@ -91,7 +91,7 @@ def _archived(path: Path) -> tuple[Any, ...]:
     fields, captures = file.get_global_info(), file.get_captures()
     skipped = captures[0].get("core:header_bytes", 0) if captures and "core:dataset" in fields else 0
     end = file.data_offset + file.data_size_bytes + fields.get("core:trailing_bytes", 0)
-    return fields, captures, file.data_file or file.data_buffer.getbuffer(), file.data_offset - skipped, end
+    return fields, captures, file.data_file or file.data_buffer.getvalue(), file.data_offset - skipped, end
 
 
 def _sections(starts: list[int], captures: list[dict[str, Any]]) -> list[Section]:
