@@ -47,7 +47,7 @@ class BurstFinder:
 
     def __init__(self, channels: int, size: int, share: Callable[[int], float]) -> None:
         self._size, self._share = size, share
-        self._rise, self._last_share = _LEAST_RISE, 0.0
+        self._rise, self._coherent = _LEAST_RISE, False  # whether the floor was a signal when it was last examined
         self._floors: deque[tuple[int, float]] = deque()  # rising, so the first is the least in memory
         self._held = np.empty((channels, 0), np.complex64)
         self._windows: list[_Window] = []  # that are in no frame yet
@@ -81,20 +81,24 @@ class BurstFinder:
         return found
 
     def _take(self, window: _Window, peak: float, usual: float) -> list[Burst]:
-        if (share := self._share((self._seen + 1) * self._size)) != self._last_share:
-            independent, self._last_share = len(self._held) * share * self._size / _CELLS, share
-            self._rise = max(_SIGMAS / independent**0.5, _LEAST_RISE)
         former, self._floor = self._floor, self._lowest(usual)
-        limit = self._floor * (1 + 1.5 * self._rise)  # the quietest window is a little under the true floor
+        if peak > (limit := self._limit()) and not (self._on or self._coherent) and self._examine():
+            limit = self._limit()
         loud = not peak <= limit
         if former > limit:  # what passed for the floor was a signal, and it has ended
-            self._on = True
+            self._on, self._coherent = True, False
         elif loud and not self._on:
             self._windows = self._windows[-1:]
         ended, self._on = self._on and not loud, self._on or loud
         self._windows.append(window)
         self._seen += 1
         return self.flush() if ended or len(self._windows) >= _LONGEST_WINDOWS else []
+
+    def _limit(self) -> float:
+        """The loudest cell that the floor gives by chance. Noise averages over the channels, but a signal does not."""
+        independent = self._share((self._seen + 1) * self._size) * self._size / _CELLS
+        self._rise = max(_SIGMAS / (independent * (1 if self._coherent else len(self._held))) ** 0.5, _LEAST_RISE)
+        return self._floor * (1 + 1.5 * self._rise)  # the quietest window is a little under the true floor
 
     def _lowest(self, level: float) -> float:
         floors = self._floors
@@ -107,15 +111,17 @@ class BurstFinder:
         return floors[0][1] if floors else 0.0
 
     def _steady(self) -> list[Burst]:
-        """All of the windows, if they hold a signal of about -3 dB or more on each element."""
+        return [self._cut(0, len(self._windows) * self._size)] if self._examine() else []
+
+    def _examine(self) -> bool:
+        """Whether the windows hold a signal of about -3 dB or more on each element."""
         if not self._windows:
-            return []
+            return False
         examined = self._windows[:: max(len(self._windows) * self._size // _EXAMINED, 1)]
         samples = np.concatenate([block[:, first : first + self._size] for block, first, _ in examined], 1)
         values = np.linalg.eigvalsh(_coherence(covariances(samples, samples.shape[1])[0]))
-        if not values[-1] > (1 + len(values) / 2) * values[0]:
-            return []
-        return [self._cut(0, len(self._windows) * self._size)]
+        self._coherent = bool(values[-1] > (1 + len(values) / 2) * values[0])
+        return self._coherent
 
     def _burst(self) -> list[Burst]:
         """The run of samples that is likeliest to be louder than the floor."""
