@@ -5,7 +5,8 @@ import subprocess
 import pytest
 from hypothesis import settings
 
-from support import ARRAYS, EXAMPLE, Rig, free_port, until
+from doa_ntk.simulation.scene import Transmitter
+from support import ARRAYS, EXAMPLE, Rig, free_port, simulated, until, write_sigmf
 
 for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"):  # no test opens a window on the user's screen
     os.environ.pop(name, None)
@@ -36,6 +37,18 @@ def pytest_sessionstart():
 @pytest.fixture(params=ARRAYS)
 def rig(request):
     return Rig(request.param)
+
+
+@pytest.fixture
+def in_tmp_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def recording(tmp_path):
+    """Ten frames of a source at 60°, as ``x``."""
+    captures = [{"core:sample_start": 0, "core:frequency": 3.5e9}]
+    write_sigmf(tmp_path / "x", simulated(Transmitter(60, 20), count=10_000).T, captures=captures, rate_hz=200e3)
 
 
 @pytest.fixture

@@ -39,6 +39,7 @@ def sweep(window):
 def live(window):
     yield lambda: "source" in window.status.text() and len(window.roots.listDataItems()[-1].data) > 0
     return {
+        "truth": sorted(window._state.truth_deg),  # as the simulator sends it
         "status": window.status.text(),
         "readouts": sorted(float(card.headline.rstrip("°")) for card in window.readouts.cards),
         "needles": [pointer.angle_deg for pointer in window.dial.pointers],
@@ -77,13 +78,14 @@ def fade(window):
 
 
 def realign(window):
-    before = yield from live(window)
+    before, setups = (yield from live(window)), []
     for button, angle_deg, answer in ((window.realign, 80, "Realigned"), (window.check, 130, "Check at")):
         window.known_angle.setValue(angle_deg)
         click(button)
         yield lambda answer=answer: window.notice.text().startswith(answer)
+        setups.append(window._setup.text())
     yield lambda: window.status.text() == "2 sources, trusted"
-    return {"before": before, "notice": window.notice.text(), "after": (yield from live(window))}
+    return {"before": before, "setups": setups, "notice": window.notice.text(), "after": (yield from live(window))}
 
 
 def main(script, scenario):

@@ -1,26 +1,34 @@
 """Simulated rigs, scoring, and running programs as a user would."""
 
+import contextlib
 import csv
+import json
 import socket
 import subprocess
 import sys
 import time
+import urllib.request
 from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pmt
+from gnuradio import gr
 
 import doa_ntk
 from doa_ntk import Array
 from doa_ntk.array import SPEED_OF_LIGHT_M_S
 from doa_ntk.simulation.fullwave import FullWaveArray
-from doa_ntk.simulation.scene import receiver_gains
+from doa_ntk.simulation.scene import Scene, receiver_gains
 from doa_ntk.simulation.trials import Trials
+from doa_ntk.sweeping.capture import Capture
 from doa_ntk.util.angles import wrap
 
+DOA_NTK = (sys.executable, "-m", "doa_ntk")
 ROOT = Path(__file__).resolve().parents[1]
 METRE_WAVE_HZ = SPEED_OF_LIGHT_M_S  # so that positions read as wavelengths
 EXAMPLE = doa_ntk.example_calibration()
+LINE = ("--array", "ula:6:0.0257", "--frequency", "3.5e9")  # the example's
 POSITION = "latitude = 52.2\nlongitude = 0.1\nheading = 90\nfaces = 0\n"
 ECHO = np.outer([1, 0.7j], [1, -0.7j])
 
@@ -70,6 +78,34 @@ class Rig(Trials):
         return rms(misses(found, truth) / self.bound_deg(truth, snr_db, mix=mix))
 
 
+def capture(rig, *angles_deg, snr_db=20, later_deg=None):
+    halves = rig.covariances(np.array([angles_deg, later_deg or angles_deg], float), snr_db, 10_000)
+    return Capture(angles_deg[0], halves.mean(0), 20_000, METRE_WAVE_HZ, halves=halves)
+
+
+_example_antennas = cache(FullWaveArray)
+
+
+def simulated(*transmitters, count=20_000, rate_hz=200e3):
+    """Samples from the array that the example calibration is of."""
+    return Scene(_example_antennas(), transmitters, rate_hz).samples(count)
+
+
+def write_sigmf(path, data, datatype="cf32_le", channels=6, captures=(), rate_hz=1e5, **more):
+    """As another program would. Returns the metadata's path."""
+    Path(f"{path}.sigmf-data").write_bytes(data if isinstance(data, bytes) else data.tobytes())
+    fields = {"datatype": datatype, "num_channels": channels, "sample_rate": rate_hz, "version": "1.2.0"}
+    fields = {f"core:{name}": value for name, value in fields.items()} | more
+    (meta := Path(f"{path}.sigmf-meta")).write_text(
+        json.dumps({"global": fields, "captures": captures, "annotations": []})
+    )
+    return meta
+
+
+def tag(offset, key, value):
+    return gr.tag_utils.python_to_tag((offset, pmt.intern(key), pmt.to_pmt(value), pmt.PMT_F))
+
+
 def rms(values):
     return float(np.sqrt(np.mean(np.square(values))))
 
@@ -106,6 +142,11 @@ def until(condition, seconds=40):
         time.sleep(0.01)
 
 
+def fetch(url):
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=10) as reply:
+        return reply.read().decode()
+
+
 def rows(result):
     return list(csv.DictReader(succeeded(result).stdout.splitlines()))
 
@@ -119,12 +160,22 @@ def execute(*command, **options):
     return subprocess.run([str(part) for part in command], **options)
 
 
+@contextlib.contextmanager
+def running(*command, **options):
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([str(part) for part in command], text=True, **pipes, **options) as program:
+        try:
+            yield program
+        finally:
+            program.kill()
+
+
 def python(*arguments, **options):
     return execute(sys.executable, *arguments, **options)
 
 
 def cli(*arguments, **options):
-    return python("-m", "doa_ntk", *arguments, **options)
+    return execute(*DOA_NTK, *arguments, **options)
 
 
 def succeeded(result):

@@ -11,17 +11,12 @@ from doa_ntk import Calibration, InputError, blocks
 from doa_ntk.blocks import flowgraphs
 from doa_ntk.blocks.messages import read_bearings
 from doa_ntk.estimators import LIVE, OFFLINE
-from doa_ntk.simulation.fullwave import FullWaveArray
-from doa_ntk.simulation.scene import Scene, Transmitter
-from support import EXAMPLE, python, refused, until
+from doa_ntk.simulation.scene import Transmitter
+from support import EXAMPLE, python, refused, simulated, tag, until
 
 
 def samples(*angles_deg, count=20_000):
-    return Scene(FullWaveArray(), [Transmitter(angle) for angle in angles_deg], 1e5).samples(count)
-
-
-def tag(offset, key, value):
-    return gr.tag_utils.python_to_tag((offset, pmt.intern(key), pmt.to_pmt(value), pmt.PMT_F))
+    return simulated(*map(Transmitter, angles_deg), count=count, rate_hz=1e5)
 
 
 def feed(flowgraph, x, covariance, tags=(), repeat=False):
@@ -103,7 +98,7 @@ def test_tags_break_frames_and_reach_the_verdict(method):
 
 
 def test_the_strongest_sources_fill_a_narrow_stream():
-    x = Scene(FullWaveArray(), [Transmitter(40, 5), Transmitter(90, 15), Transmitter(140, 10)], 1e5).samples(2000)
+    x = simulated(Transmitter(40, 5), Transmitter(90, 15), Transmitter(140, 10), count=2000)
     angles, *_ = through(x, blocks.Covariance(), blocks.Estimator(EXAMPLE, max_sources=2))
     assert angles == pytest.approx(np.tile([90, 140], (2, 1)), abs=1)
 
@@ -171,6 +166,30 @@ def test_recorder_on_another_source(tmp_path, angles, said):
 def test_bad_parameters(make, cause):
     with pytest.raises(InputError, match=cause):
         make()
+
+
+@pytest.mark.parametrize(
+    ("command", "followed"),
+    [
+        ({"realign_deg": "90"}, True),
+        ({"realign_deg": "left"}, False),
+        ({"check_deg": [1, 2]}, False),
+        ({"realign_deg": 90, "channel": -1}, False),
+    ],
+)
+def test_an_odd_command_never_stops_the_flowgraph(command, followed, caplog):
+    estimator = blocks.Estimator(EXAMPLE)
+    flowgraph = flowgraphs.live(
+        blocks.CoherentSource("sim:?source=90"), [flowgraphs.Chain(blocks.Covariance(), estimator)]
+    )
+    flowgraph.start()
+    estimator.to_basic_block()._post(pmt.intern("command"), pmt.to_pmt(command))
+    until(lambda: "Realigned at 90°" in estimator.finder.notice if followed else "cannot follow" in caplog.text)
+    read = estimator.nitems_read(0)
+    until(lambda: estimator.nitems_read(0) > read)
+    flowgraph.stop()
+    flowgraph.wait()
+    assert blocks.take_failure() is None
 
 
 FAILING = """

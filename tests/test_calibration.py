@@ -40,6 +40,37 @@ def test_a_version_1_file_opens_whole():
     assert found.angles_deg[:, 0] == pytest.approx(stored.angles_deg, abs=0.3)
 
 
+def test_a_version_2_file_opens_whole():
+    stored = Calibration.load(ROOT / "tests/data/version2.npz")
+    assert (len(stored), stored.unchecked, stored.realignment[:2]) == (8, True, (90, 5))
+    assert np.ptp(np.angle(stored.receiver_gains[0])) > 1
+    now = stored.measurements.covariances
+    assert doa_ntk.fit(stored).estimate(now, stored.snapshots).angles_deg[:, 0] == pytest.approx(
+        stored.angles_deg, abs=0.3
+    )
+
+
+def test_the_fingerprint_follows_all_that_changes_a_result(calibration):
+    changes = {
+        "frequency_hz": 3.501e9,
+        "angles_deg": calibration.angles_deg + 1,
+        "covariances": calibration.covariances.conj(),
+        "snapshots": 7,
+        "alignment_error": 1e-3,
+        "turning": "clockwise",
+        "verification": [[40, 1, 0]],
+        "receiver_gains": [1, 1j, 1, 1, 1, 1],
+        "realignment": (90, 5, False),
+    }
+    notes = {"times_s": 5, "radio_settings": '{"a": 1}'}
+    assert {*changes, *notes} == set(calibration._fields())
+    assert len(
+        {calibration.replace(**{name: value}).fingerprint for name, value in changes.items()}
+        - {calibration.fingerprint}
+    ) == len(changes)
+    assert calibration.replace(**notes).fingerprint == calibration.fingerprint
+
+
 def test_a_full_disk_leaves_the_old_file(calibration, tmp_path, monkeypatch):
     path = tmp_path / "lab.npz"
     calibration.save(path)

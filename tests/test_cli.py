@@ -3,18 +3,30 @@ import re
 import shlex
 import shutil
 import signal
-import subprocess
-import sys
 from importlib import import_module
+from operator import itemgetter
 
 import numpy as np
 import pytest
 
 from doa_ntk import Calibration
 from doa_ntk import cli as commands
-from support import EXAMPLE, ROOT, cli, column, python, refused, rows, succeeded
-
-LINE = ("--array", "ula:6:0.0257", "--frequency", "3.5e9")
+from doa_ntk.simulation.scene import Transmitter
+from support import (
+    DOA_NTK,
+    EXAMPLE,
+    LINE,
+    ROOT,
+    cli,
+    column,
+    python,
+    refused,
+    rows,
+    running,
+    simulated,
+    succeeded,
+    write_sigmf,
+)
 
 
 @pytest.fixture(scope="module")
@@ -30,6 +42,21 @@ def scene(recorded, tmp_path, monkeypatch):
     shutil.copytree(recorded, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     return tmp_path / "scene.sigmf-meta"
+
+
+@pytest.fixture(scope="module")
+def eventful(tmp_path_factory):
+    """Moving and bursting sources among echoes, with DC, clipping, a gap and a retune."""
+    steady = Transmitter(50, 5, rate_deg_s=10, tone_hz=-50e3, clutter_db=-20)
+    bursting = Transmitter(120, 20, burst_s=0.03, every_s=0.11, tone_hz=40e3, clutter_db=-20)
+    samples = simulated(steady, bursting, count=400_000) + np.complex64(0.004)
+    loud = samples[:, 150_000:165_000]
+    loud[:] = np.clip(loud.real, -0.08, 0.08) + 1j * np.clip(loud.imag, -0.08, 0.08)
+    captures = [
+        {"core:sample_start": start, "core:global_index": start + lost, "core:frequency": frequency_hz}
+        for start, lost, frequency_hz in ((0, 0, 3.5e9), (100_123, 5000, 3.5e9), (300_001, 5000, 3.501e9))
+    ]
+    return write_sigmf(tmp_path_factory.mktemp("eventful") / "x", samples.T, captures=captures, rate_hz=200e3)
 
 
 def edit(meta, captures=None, **fields):
@@ -74,11 +101,28 @@ def test_calibrate_then_live_on_a_circle(tmp_path):
     assert path.read_bytes() == before
 
 
-def test_estimate_and_replay_agree(scene):
+def test_estimate_gives_a_row_for_each_bearing(scene):
     table = rows(cli("estimate", scene, "--calibration", EXAMPLE))
     assert column(table, "angle_deg") == pytest.approx([60, 120] * 10, abs=0.6)
     assert column(table, "time_s") == pytest.approx(np.repeat(np.arange(10) * 0.005, 2))
-    assert rows(cli("live", "--radio", scene, "--calibration", EXAMPLE)) == table
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--track",
+        "--snapshots 300 --overlap 100 --average 2 --method music",
+        "--bursts",
+        "--channel=+40e3:30e3 --channel=-50e3:20e3 --snapshots 200 --track",
+        "--channel=+40e3:30e3 --bursts",
+    ],
+)
+def test_estimate_and_the_flowgraph_give_identical_rows(eventful, options):
+    given = (eventful, "--calibration", EXAMPLE, *options.split())
+    direct, flowing = (rows(cli(*command, *given)) for command in (["estimate"], ["live", "--radio"]))
+    assert {"ok", "clipping"} <= {row["status"] for row in direct}
+    by_channel = itemgetter("frequency_hz")  # the chains of several channels run side by side
+    assert sorted(flowing, key=by_channel) == sorted(direct, key=by_channel)
 
 
 def test_without_a_calibration_the_output_says_so(scene):
@@ -171,13 +215,9 @@ def test_a_realignment_at_the_wrong_angle_fails_its_check(tmp_path):
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, "closed pipe"])
 def test_live_ends_cleanly(ending):
-    command = [sys.executable, "-m", "doa_ntk", "live", "--radio", "sim:", "--calibration", EXAMPLE]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            assert process.stdout.readline().startswith("time_s,angle_deg,sigma_deg")
-            assert process.stdout.readline().split(",")[4:6] == ["true", "ok"]
-            process.stdout.close() if ending == "closed pipe" else process.send_signal(ending)
-            assert process.wait(30) == 0
-            assert "Traceback" not in process.stderr.read()
-        finally:
-            process.kill()
+    with running(*DOA_NTK, "live", "--radio", "sim:", "--calibration", EXAMPLE) as process:
+        assert process.stdout.readline().startswith("time_s,angle_deg,sigma_deg")
+        assert process.stdout.readline().split(",")[4:6] == ["true", "ok"]
+        process.stdout.close() if ending == "closed pipe" else process.send_signal(ending)
+        assert process.wait(30) == 0
+        assert "Traceback" not in process.stderr.read()

@@ -23,7 +23,7 @@ STALL_S = 1.3  # longer than the clients' time-outs
 def test_faults(name, request):
     rig, share = RIGS[name], request.config.getoption("faults") // len(NAMES)
     first = NAMES.index(name)
-    cases = list(itertools.islice(itertools.cycle(CASES), share)) if share else CASES[first % 2 :: 3]
+    cases = list(itertools.islice(itertools.cycle(CASES), share)) if share else CASES[first % 3 :: 3]
     worst_deg = 0.0
     with rig.start(boot=first) as emulator, rig.radio(emulator) as radio:
         emulator.stall_s, listener = STALL_S, Listener(radio, calibration_of(name))

@@ -56,7 +56,8 @@ def drive(generated, screen, tmp_path):
 def test_examples_run_unedited(drive, name):
     shown = drive(name, "live")
     assert shown["status"] == "2 sources, trusted"
-    assert shown["readouts"] == pytest.approx(shown["needles"], abs=5)
+    assert shown["needles"] == pytest.approx(shown["truth"], abs=5)  # they move, and the parts are painted in turn
+    assert shown["readouts"] == pytest.approx(shown["truth"], abs=8)
 
 
 def test_calibrate_in_the_window_then_go_live_on_that_file(drive, tmp_path):
@@ -79,6 +80,7 @@ def test_the_realign_and_check_buttons(drive, name):
     shown = drive(name, "realign", "--radio", f"sim:?boot=2&{TWO}")
     assert "not trusted: calibration does not fit" in shown["before"]["status"]
     assert "Passed" in shown["notice"]
+    assert ["unchecked" in setup for setup in shown["setups"]] == [True, False]
     assert shown["after"]["needles"] == pytest.approx([55, 118], abs=1.5)
 
 

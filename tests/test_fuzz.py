@@ -18,9 +18,12 @@ import doa_ntk
 from doa_ntk import Calibration, InputError, Station
 from doa_ntk.devices.radios import heimdall, make_radio
 from doa_ntk.devices.radios.base import Request
+from doa_ntk.devices.radios.recording import Recording
 from doa_ntk.estimators import LIVE
 from doa_ntk.outputs.report import write_report
+from doa_ntk.sweeping.plan import plan
 from doa_ntk.sweeping.sweep_list import read_list
+from recording_forms import FORMS
 from support import ROOT, Rig
 
 pytestmark = pytest.mark.filterwarnings("ignore:Generating overly large repr")
@@ -219,3 +222,35 @@ def test_station_files(file, content):
     file.write_bytes(content)
     with contextlib.suppress(InputError):
         assert abs(Station.load(file).latitude_deg or 0) <= 90
+
+
+@pytest.fixture(scope="module")
+def recordings(tmp_path_factory):
+    """Each form's names, and the bytes of its files."""
+    made = {}
+    for form, write in FORMS.items():
+        names = write(folder := tmp_path_factory.mktemp("form"))
+        made[form] = list(map(str, names)), {path: path.read_bytes() for path in sorted(folder.iterdir())}
+    return made
+
+
+@pytest.mark.parametrize(
+    "form", ["headers", "shuffled collection", "rtl_sdr", "WAV", "File Meta Sink", "npy", "archive"]
+)
+@given(data=st.data())
+def test_recordings(recordings, form, data):
+    names, files = recordings[form]
+    path = data.draw(st.sampled_from(list(files)))
+    head = 2000 if "sigmf" in path.name else 200  # the rest is samples
+    path.write_bytes(data.draw(damaged(files[path][:head], [b"-1", b"1e99", b"null", b"[]"])) + files[path][head:])
+    try:
+        with contextlib.suppress(InputError), Recording(names, Request(6, pace=False)) as recording:
+            assert sum(chunk.size for chunk in recording) == recording.length
+    finally:
+        path.write_bytes(files[path])
+
+
+@given(damaged(b"-60:60:2,5", WORDS) | damaged(b"10, 20.5,30", WORDS))
+def test_angles(text):
+    with contextlib.suppress(InputError):
+        assert 0 < len(plan(text.decode(errors="replace"), Rig("line").array)) <= 20_000

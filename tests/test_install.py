@@ -37,7 +37,11 @@ def test_wheel_holds_the_blocks_and_flowgraphs(tmp_path):
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         names = wheel.namelist()
     assert {name.rpartition("/")[2] for name in names if "/data/share/gnuradio/grc/blocks/" in name} == BLOCKS
-    assert {"doa_ntk/share/examples/simulator.npz", "doa_ntk/share/calibration_tools/calibrate.grc"} <= set(names)
+    assert {
+        "doa_ntk/outputs/report.html.j2",
+        "doa_ntk/share/examples/simulator.npz",
+        "doa_ntk/share/calibration_tools/calibrate.grc",
+    } <= set(names)
 
 
 def test_the_numpy_is_the_one_that_came_with_gnu_radio():

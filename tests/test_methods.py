@@ -88,10 +88,15 @@ def test_bad_arguments(estimator, arguments, cause):
 
 
 def test_never_trusted_and_wrong(rig, estimator):
+    """Nor is that for want of trust. Methods that ignore coupling, or cannot separate sources, rightly get less."""
+    least = {1: 0.3 if estimator.method in ("root-music", "esprit", "aux-array") else 0.85}
+    least |= dict.fromkeys((2, 3), 0.85 if estimator.method in ("ntk-ml", "music") else 0)
     for offsets in ((0,), (0, 6), (0, 15), (0, 45, 100)):
         truth = rig.directions(offsets, margin=15)
         found = estimator.estimate(rig.covariances(truth, 5), sources=len(offsets))
-        assert scored(found, truth)[1] < 0.01
+        good, wrong = scored(found, truth)
+        assert wrong < 0.01
+        assert good >= least[len(offsets)]
         assert (found.count[found.trusted] == len(offsets)).all()
 
 

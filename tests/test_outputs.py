@@ -1,6 +1,5 @@
 import json
 import time
-import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from xml.etree import ElementTree
 
@@ -12,14 +11,9 @@ from doa_ntk.geo.compass import Orientation, true_bearings
 from doa_ntk.outputs.kraken_map import MapServer
 from doa_ntk.pipeline.batch import Batch
 from doa_ntk.pipeline.finder import Finder
-from support import EXAMPLE, POSITION, Rig, cli, refused, rows
+from support import EXAMPLE, POSITION, Rig, cli, fetch, refused, rows
 
 KM_PER_DEG = 111.2
-
-
-def fetch(url):
-    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=10) as reply:
-        return reply.read().decode()
 
 
 def sight(server, rig, turning, angle_deg):

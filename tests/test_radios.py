@@ -21,7 +21,7 @@ from doa_ntk.emulators.iiod import PlutoEmulator
 from doa_ntk.simulation.scene import Transmitter
 from doa_ntk.stream.alignment.reference import code
 from rehearsal import RIGS, Listener, calibration_of
-from support import cli, column, refused, rms, rows, succeeded, until
+from support import DOA_NTK, cli, column, refused, rms, rows, running, succeeded, until
 
 PLUTOS, KRAKEN = RIGS["three plutos"], RIGS["kraken"]
 
@@ -69,9 +69,13 @@ def test_drops_are_counted_and_break_the_stream(name, drops):
         if drops is None:
             assert str(radio.health).endswith("drops: unknown")
             return
-        while radio.health.drops == before:  # one that lands among the Kraken's calibration frames loses nothing
+        for _ in range(20):  # one that lands among the Kraken's calibration frames loses nothing
             emulator.inject("overflow")
             until(lambda: radio.read().segment)
+            if radio.health.drops > before:
+                break
+        assert radio.health.drops > before
+        assert str(radio.health).endswith(f"drops: {radio.health.drops}")
 
 
 def test_boards_without_a_shared_clock_are_named():
@@ -200,14 +204,10 @@ def test_the_v1_header_has_the_firmwares_layout():
 def test_ctrl_c_releases_the_radio_and_silences_its_transmitter(tmp_path):
     calibration_of("three plutos").save(tmp_path / "lab.npz")
     with PLUTOS.start(Transmitter(70, 15)) as emulator:
-        command = [sys.executable, "-m", "doa_ntk", "live", "--radio", PLUTOS.uri(emulator), "--calibration", "lab.npz"]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, cwd=tmp_path) as live:
-            try:
-                assert "true,ok" in live.stdout.readline() + live.stdout.readline()
-                live.send_signal(signal.SIGINT)
-                assert "drops: " in live.communicate(timeout=30)[1]
-            finally:
-                live.kill()
+        with running(*DOA_NTK, "live", "--radio", PLUTOS.uri(emulator), "--calibration", tmp_path / "lab.npz") as live:
+            assert "true,ok" in live.stdout.readline() + live.stdout.readline()
+            live.send_signal(signal.SIGINT)
+            assert "drops: " in live.communicate(timeout=30)[1]
         assert live.returncode == 0
         until(lambda: not emulator.connections)
         assert (emulator.boards[0].sending, emulator.boards[0].tx_gain_db) == (False, -89.75)

@@ -9,7 +9,7 @@ from doa_ntk.simulation.scene import Scene, Transmitter
 from doa_ntk.simulation.trials import Trials
 from doa_ntk.stream.front_end import FrontEnd
 from doa_ntk.stream.records import Chunk, Segment
-from support import EXAMPLE, cli, column, rms, rows
+from support import EXAMPLE, cli, column, rms, rows, simulated
 
 RATE_HZ = 1e6
 
@@ -88,3 +88,21 @@ def test_bursts_on_two_channels_at_once(tmp_path, command):
         own = [row for row in table if row["frequency_hz"] == frequency_hz and float(row["time_s"]) > 0.01]
         assert column(own, "time_s") == pytest.approx(times_s, abs=2e-4)
         assert column(own, "angle_deg") == pytest.approx([angle_deg] * len(times_s), abs=1)
+
+
+@pytest.mark.parametrize("selected", [(), ((1e5, 50e3),)])
+def test_a_clipped_burst_is_still_one_burst(selected):
+    samples = simulated(Transmitter(70, 25, burst_s=0.01, every_s=0.1, tone_hz=1e5), count=550_000, rate_hz=RATE_HZ)
+    samples = samples[:, 50_000:].copy()
+    samples[:, 100_000:400_000] = np.clip(samples[:, 100_000:400_000].view(np.float32), -0.15, 0.15).view(np.complex64)
+    metadata, found = bearings(samples, *selected, bursts=True)
+    assert metadata["time_s"] == pytest.approx(0.05 + 0.1 * np.arange(5), abs=5e-4)
+    assert found.status.tolist() == ["ok", "clipping", "clipping", "clipping", "ok"]
+
+
+@pytest.mark.parametrize(("burst_s", "frames"), [(None, 4), (0.1, 1)])
+def test_bursts_find_a_transmitter_that_is_on_from_the_start(burst_s, frames):
+    metadata, found = bearings(simulated(Transmitter(70, burst_s=burst_s), count=10**6, rate_hz=RATE_HZ), bursts=True)
+    assert (metadata["time_s"][0], found.trusted.tolist()) == (pytest.approx(0, abs=1e-4), [True] * frames)
+    assert metadata["snapshots"].sum() == pytest.approx((burst_s or 1) * RATE_HZ, rel=0.01)
+    assert found.angles_deg[:, 0] == pytest.approx(70, abs=0.1)

@@ -1,8 +1,6 @@
 import os
 import re
 import socket
-import subprocess
-import sys
 import time
 
 import numpy as np
@@ -15,23 +13,30 @@ from doa_ntk.emulators.iiod import PlutoEmulator
 from doa_ntk.simulation.fullwave import FullWaveArray
 from doa_ntk.simulation.scene import Transmitter
 from doa_ntk.simulation.trials import Trials
-from doa_ntk.sweeping.capture import Capture
 from doa_ntk.sweeping.realigning import check
 from doa_ntk.sweeping.sweep import Sweep
 from doa_ntk.sweeping.verification import Verifier
 from rehearsal import world_of
-from support import EXAMPLE, METRE_WAVE_HZ, Rig, cli, misses, refused, right, rms, succeeded, until
-
-LINE = ("--array", "ula:6:0.0257", "--frequency", "3.5e9")
+from support import (
+    DOA_NTK,
+    EXAMPLE,
+    LINE,
+    METRE_WAVE_HZ,
+    Rig,
+    capture,
+    cli,
+    misses,
+    refused,
+    right,
+    rms,
+    running,
+    succeeded,
+    until,
+)
 
 
 def verified(calibration, elsewhere):
     return Verifier(calibration).verified(elsewhere)
-
-
-def capture(rig, *angles_deg, snr_db=20, later_deg=None):
-    halves = rig.covariances(np.array([angles_deg, later_deg or angles_deg], float), snr_db, 10_000)
-    return Capture(angles_deg[0], halves.mean(0), 20_000, METRE_WAVE_HZ, halves=halves)
 
 
 def test_each_point_is_checked(rig):
@@ -64,25 +69,10 @@ def test_a_sweep_resumes_after_a_power_cycle(tmp_path):
 def test_a_kill_at_any_moment_loses_no_confirmed_point(tmp_path, request):
     """For 50 kills: ./run test tests/test_sweep.py -k kill --faults 50 -s"""
     path, rng, confirmed = tmp_path / "lab.npz", np.random.default_rng(0), set()
-    command = [
-        sys.executable,
-        "-m",
-        "doa_ntk",
-        "calibrate",
-        "--radio",
-        "sim:",
-        *LINE,
-        "--angles",
-        "0:180:0.02",
-        "--resume",
-        "-o",
-        path,
-    ]
+    command = (*DOA_NTK, "calibrate", "--radio", "sim:", *LINE, "--angles", "0:180:0.02", "--resume", "-o", path)
     kills = request.config.getoption("faults") or 8
     for _ in range(kills):
-        with subprocess.Popen(
-            command, stderr=subprocess.PIPE, text=True, env=os.environ | {"PYTHONUTF8": "1"}
-        ) as sweep:
+        with running(*command, env=os.environ | {"PYTHONUTF8": "1"}) as sweep:
             said = next(line for line in sweep.stderr if "Saved" in line)
             time.sleep(rng.uniform(0, 0.3))
             sweep.kill()
@@ -146,6 +136,15 @@ def test_frequencies_are_interpolated_and_not_trusted_beyond():
         assert right(found, truth, 0.5).mean() > 0.97 if trusted else set(found.status) == {"wrong frequency"}
 
 
+def test_frequencies_with_no_angles_in_common_are_each_used_alone():
+    rig = Rig("circle")
+    other = rig.calibration(np.arange(200, 300, 10.0)).replace(frequency_hz=1.02 * METRE_WAVE_HZ)
+    estimator = doa_ntk.fit(rig.calibration(np.arange(20, 120, 10.0)).merged(other))
+    frame = rig.covariances(np.array([[70.0]]), 20)
+    found = [estimator.estimate(frame, frequency_hz=share * METRE_WAVE_HZ).status[0] for share in (1, 1.008)]
+    assert found == ["ok", "wrong frequency"]
+
+
 def test_verifying_puts_the_room_into_sigma():
     rig, echo = Rig("line"), 10 ** (-15 / 20)
     sweep, truth = rig.sweep_deg(5), rig.directions(margin=30)
@@ -207,16 +206,3 @@ def test_edit(tmp_path):
     succeeded(cli("edit", EXAMPLE, "--drop", "40,45", "--merge", EXAMPLE, "--turning", "clockwise", "-o", path))
     assert (len(Calibration.load(path)), Calibration.load(path).turning) == (72, "clockwise")
     refused(cli("edit", path, "--drop", "41", "-o", path, "--overwrite"), "no point at 41°")
-
-
-def test_the_report_names_suspects_and_keeps_names_as_text(tmp_path):
-    rig, order = Rig("line"), [0, 1, 4, 3, 2, 5]
-    sweep = rig.sweep_deg(5)
-    frames = rig.covariances(np.where(sweep == 60, 100, sweep)[:, None], 20)[:, order][:, :, order]
-    rig.labelled(sweep, frames).save(path := tmp_path / "<b>lab.npz")
-    verdict = succeeded(cli("report", path)).stdout
-    for expected in ("Fair", "unverified", "60° do not fit", "channels 2 and 4 look swapped"):
-        assert expected in verdict
-    page = path.with_suffix(".html").read_text()
-    assert "<b>lab" not in page and page.count("<svg") == 3
-    assert not re.search(r"<script|src=|href=", page)
