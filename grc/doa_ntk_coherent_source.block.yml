@@ -37,6 +37,13 @@ parameters:
     options: ['True', 'False']
     option_labels: ['Yes', 'No']
     hide: part
+-   id: keep_dc
+    label: Keep a Recording's DC
+    dtype: bool
+    default: 'False'
+    options: ['False', 'True']
+    option_labels: ['No', 'Yes']
+    hide: part
 -   id: interleaved
     label: Streams
     dtype: bool
@@ -73,7 +80,7 @@ templates:
         doa_ntk.blocks.CoherentSource(
             radio=${radio}, channels=${channels}, array=${array},
             frequency_hz=${frequency_hz}, sample_rate_hz=${sample_rate_hz}, pace=${pace},
-            gain_db=${gain_db}, interleaved=${interleaved})
+            gain_db=${gain_db}, interleaved=${interleaved}, keep_dc=${keep_dc})
     callbacks:
     - set_frequency_hz(${frequency_hz})
     - set_gain_db(${gain_db})
@@ -93,10 +100,11 @@ documentation: |-
       pluto://HOST,HOST,HOST?reference=internal
       fmcomms5://HOST?reference=internal
       kraken://HOST or, for Heimdall V2, kraken2://HOST
-      the path of a multi-channel SigMF recording
+      the path of a recording
     Simulated Array: ula:COUNT:SPACING_M, uca:COUNT:RADIUS_M or xy:X,Y:X,Y:... Empty gives a line at 0.3 wavelengths.
     Frequency, Gain: may change while running. A gain of None, or a Sample Rate of 0, is the radio's default.
     Streams: one vector keeps the wiring the same for any channel count.
     Real Time: hold a simulator or a recording to the sample rate.
+    Keep a Recording's DC: for a signal at the very centre of the band. Otherwise it is removed, as a radio's is.
 
 file_format: 1
