@@ -14,8 +14,7 @@ from PyQt5 import QtCore, QtWidgets
 import doa_ntk
 from doa_ntk import blocks
 from doa_ntk.blocks import flowgraphs
-from doa_ntk.devices.radios.base import Request
-from doa_ntk.devices.radios.recording import Recording
+from doa_ntk.devices.recordings.readers import open_samples
 from doa_ntk.util.table import Table
 from timing import BUFFER, run
 
@@ -32,7 +31,7 @@ def measure(recording, windowed, paced):
     if paced:
         flowgraph = flowgraphs.live(blocks.CoherentSource(recording), [chain], display)
     else:
-        flowgraph, rows = gr.top_block(), Recording(recording, Request(pace=False)).read().samples
+        flowgraph, rows = gr.top_block(), open_samples([recording], 6).read(0, BUFFER)
         for channel, row in enumerate(rows):
             flowgraph.connect(source := stock.vector_source_c(row, True), (chain.covariance, channel))
             source.set_min_output_buffer(0, BUFFER)

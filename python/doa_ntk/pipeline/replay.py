@@ -1,9 +1,11 @@
 """The whole pipeline with no flowgraph, as fast as a device's samples can be read."""
 
+import os
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import groupby, islice
+from contextlib import closing
+from itertools import chain, groupby, islice
 from typing import TypeVar
 
 import numpy as np
@@ -20,11 +22,13 @@ _GATHERED_CHUNKS, _GATHERED_FRAMES = 16, 2048
 
 
 def replay(chunks: Iterable[Chunk], front_end: FrontEnd, finder: Finder) -> Iterator[Batch]:
-    """Each channel gets a fresh copy of ``finder``. The next frames are made on another core meanwhile."""
+    """Each channel gets a fresh copy of ``finder``. The next frames are made on other cores meanwhile."""
     finders: dict[float, Finder] = defaultdict(finder.fresh)
-    for gathered in _ahead(_gathered(map(front_end.push, _ahead(chunks) if front_end.filters else chunks))):
-        for frames in gathered:
-            yield finders[frames.metadata["channel"][0]].push(frames)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        made = (front_end.push(chunk, pool.map) for chunk in (_ahead(chunks) if front_end.filters else chunks))
+        with closing(_ahead(_gathered(made))) as coming:
+            for frames in chain.from_iterable(coming):
+                yield finders[frames.metadata["channel"][0]].push(frames)
 
 
 def _gathered(made: Iterator[list[Frames]]) -> Iterator[list[Frames]]:
@@ -43,7 +47,7 @@ def _joined(run: list[Frames]) -> Frames:
     return run[-1]._replace(covariances=covariances, metadata=metadata)
 
 
-def _ahead(items: Iterable[Item]) -> Iterator[Item]:
+def _ahead(items: Iterable[Item]) -> Generator[Item, None, None]:
     """The same items, each made on another thread before it is wanted."""
     left = iter(items)
     with ThreadPoolExecutor(1) as pool:

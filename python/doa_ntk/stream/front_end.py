@@ -1,6 +1,6 @@
 """All the stages from a device's chunks to frames, for programs that have no flowgraph to wire them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from .channels import Selector
@@ -24,9 +24,11 @@ class FrontEnd:
             for number, channel in enumerate(selected or WHOLE_BAND)
         ]
 
-    def push(self, chunk: Chunk) -> list[Frames]:
-        chunk = self._integrity.push(chunk)
-        return [frames for selector, framer in self._chains for frames in framer.push(selector.push(chunk))]
+    def push(self, chunk: Chunk, each: Callable[..., Iterable[list[Frames]]] = map) -> list[Frames]:
+        """``each`` may be a pool's ``map``, to filter several channels at once."""
+        chunk, each = self._integrity.push(chunk), each if len(self._chains) > 1 else map
+        made = each(lambda chain: chain[1].push(chain[0].push(chunk)), self._chains)
+        return [frames for own in made for frames in own]
 
     def frames(self, chunks: Iterable[Chunk]) -> Iterator[Frames]:
         """All the frames of a device, for as long as they are wanted."""
