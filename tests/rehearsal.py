@@ -17,6 +17,7 @@ from doa_ntk.blocks import flowgraphs
 from doa_ntk.blocks.tags import RX_TIME, segment_tags
 from doa_ntk.devices.radios import make_radio
 from doa_ntk.devices.radios.base import Request
+from doa_ntk.emulators.clock import PatientClock
 from doa_ntk.emulators.heimdall_v1 import HeimdallV1
 from doa_ntk.emulators.heimdall_v2 import HeimdallV2
 from doa_ntk.emulators.iiod import Fmcomms5Emulator, PlutoEmulator
@@ -28,7 +29,7 @@ from support import until
 
 
 def world_of(array, *transmitters, **options):
-    return World(Array.parse(array), transmitters, tolerance=1, scatterers=1, **options)
+    return World(Array.parse(array), transmitters, tolerance=1, scatterers=1, **{"clock": PatientClock()} | options)
 
 
 class EmulatedRig(NamedTuple):
@@ -151,7 +152,7 @@ class UnalignedSource(gr.sync_block):
             for key, value in segment_tags(Segment(self._starts[0] / self.RATE_HZ, self.RATE_HZ, 3.5e9)):
                 if key is RX_TIME or self.nitems_written(0) == 0:
                     self.add_item_tag(0, self.nitems_written(0), key, value)
-        time.sleep(max((self._starts.max() + 4096) / self.RATE_HZ - self.world.now_s, 0))
+        self.world.clock.wait((self._starts.max() + 4096) / self.RATE_HZ, self.world.closed)
         for index, (pair, start) in enumerate(zip(self._pairs, self._starts, strict=True)):
             codes = pair.render(int(start), round(start % 1, 3), 4096, self.RATE_HZ)
             for output, row in zip(outputs[2 * index :], codes.view(np.complex64)[:, :, 0] / 2048, strict=False):

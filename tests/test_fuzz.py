@@ -65,7 +65,7 @@ def listen(uri, frames, replies, gain_db):
     radio.connect = lambda offset=0: Wire(replies if offset else frames)
     with pytest.raises((OSError, InputError)):  # at the latest when the bytes end
         radio.stream()
-    for (samples, *_), segment in radio._queue:
+    for (samples, *_), segment, _ in radio._queue:
         assert (samples.dtype, len(samples), segment.frequency_hz) == (np.complex64, 2, 433e6)
         assert 1e3 <= segment.sample_rate_hz <= 1e8
 

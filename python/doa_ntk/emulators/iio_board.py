@@ -36,7 +36,7 @@ class Board:
     def __init__(self, world: World, first: int, chips: int, receivers_each: int = 2) -> None:
         self.world, self._first, self.channels = world, first, chips * receivers_each
         self.chips = [
-            Receivers(world, range(start, start + receivers_each), 2.4e9, _NOISE_AT_40_DB, 2048)
+            Receivers(world, range(start, start + receivers_each), 2.4e9, _NOISE_AT_40_DB, 2048, one_chip=True)
             for start in range(first, first + self.channels, receivers_each)
         ]
         self._names = {_PHYS[0]: "ad9361-phy", RX: "cf-ad9361-lpc", TX: "cf-ad9361-dds-core-lpc"}

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import socket
 import threading
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
@@ -72,7 +71,7 @@ class Emulator(ABC):
         if fault not in FAULTS:
             raise InputError(f"there is no fault {fault!r}: choose from {', '.join(FAULTS)}")
         if fault == "stall":
-            self._stalled_until_s = time.monotonic() + self.stall_s
+            self._stalled_until_s = self.world.now_s + self.stall_s
         elif fault == "disconnect":
             _shut(*self.connections)
         elif fault in ("short", "garbled"):
@@ -90,8 +89,7 @@ class Emulator(ABC):
 
     def hold(self, until_s: float = 0.0) -> None:
         """Wait out any stall, and until the world's time ``until_s``."""
-        wait_s = max(self._stalled_until_s - time.monotonic(), until_s - self.world.now_s)
-        if self.closed.wait(max(wait_s, 0)):
+        if self.world.clock.wait(max(self._stalled_until_s, until_s), self.closed):
             raise ConnectionAbortedError
 
     def spoil(self, header: bytes, payload: bytes | memoryview) -> tuple[bytes, bytes | memoryview]:

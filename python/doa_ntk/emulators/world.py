@@ -7,7 +7,6 @@ kept with its time, so samples that waited in a buffer are as stale as they woul
 from __future__ import annotations
 
 import threading
-import time
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -23,12 +22,14 @@ from ..simulation.fullwave import FullWaveArray
 from ..simulation.scene import Transmitter, receiver_gains
 from ..stream.alignment import reference
 from ..stream.alignment.measure import inside
+from .clock import Clock
 
 PIECE = 2**15  # samples made at a time
 REFERENCE_DB = 30.0  # over the noise
 _TABLE = 2**18
 _DC, _IMAGE = 0.5, 10 ** (-40 / 20)  # over the noise, and under the signal
 _MEMORY = 256
+PHASE_NOISE_DEG = 0.3  # RMS, of each oscillator: the AD9361's specified figure
 
 State = TypeVar("State", bound=NamedTuple)
 
@@ -79,6 +80,13 @@ def _tone(cycles: float) -> Wave:
     return Wave(np.exp(2j * np.pi * round(cycles * _TABLE) * np.arange(_TABLE) / _TABLE))
 
 
+@lru_cache(maxsize=1)
+def _phase_noise() -> Wave:
+    """Within about a hundredth of the sample rate, as a PLL's is."""
+    phases = _noise(98, (-0.01, 0.01)).read(0, 0.0, _TABLE).real
+    return Wave(np.exp(1j * np.radians(PHASE_NOISE_DEG) * phases / phases.std()))
+
+
 class Air(NamedTuple):
     transmitters: tuple[Transmitter, ...]
     reference: Wave | None = None
@@ -102,6 +110,7 @@ class World:
         boot: int | None = None,
         drift_deg_min: float = 3.0,
         reference_deg: float | None = None,
+        clock: Clock | None = None,
     ) -> None:
         self.array, self.drift_deg_min, self.reference_deg = array, drift_deg_min, reference_deg
         self.antennas = lru_cache(maxsize=4)(
@@ -111,11 +120,11 @@ class World:
         self.rng = np.random.default_rng(boot)
         self.air = History(Air(tuple(transmitters)))
         self.closed = threading.Event()
-        self._epoch_s = time.monotonic()
+        self.clock = clock or Clock()
 
     @property
     def now_s(self) -> float:
-        return time.monotonic() - self._epoch_s
+        return self.clock.now_s
 
     def change(self, **fields: Any) -> None:
         self.air.change(self.now_s, **fields)
@@ -165,10 +174,19 @@ class Tuning(NamedTuple):
 
 
 class Receivers:
-    """Some of the world's channels, on one sample clock. ``clock_ppm`` is its error against the shared one."""
+    """Some of the world's channels, on one sample clock. ``clock_ppm`` is its error against the shared one.
+
+    Each has an oscillator of its own, unless they are ``one_chip``.
+    """
 
     def __init__(
-        self, world: World, channels: Sequence[int], frequency_hz: float, noise_rms: float, full_scale: int
+        self,
+        world: World,
+        channels: Sequence[int],
+        frequency_hz: float,
+        noise_rms: float,
+        full_scale: int,
+        one_chip: bool = False,
     ) -> None:
         self.world, self.channels, self._full_scale = world, list(channels), full_scale
         rng, size = world.rng, len(self.channels)
@@ -178,6 +196,7 @@ class Receivers:
         self.tuning = History(Tuning(frequency_hz, np.full(size, noise_rms), np.zeros(size), 0.0, np.zeros(size, int)))
         self._rng = np.random.default_rng(rng.integers(2**63))
         self.step_phases(np.pi)
+        self._oscillators = np.resize(self._rng.integers(_TABLE, size=1 if one_chip else size), size)
 
     def change(self, **fields: Any) -> None:
         self.tuning.change(self.world.now_s, **fields)
@@ -222,6 +241,7 @@ class Receivers:
             for wave, amplitudes, gate in arrivals:
                 part = wave.read(start - tuning.lags[c], fraction, count) * np.complex64(amplitudes[channel] * turns[c])
                 row += part if gate is None else part * gate
+            row *= _phase_noise().read(start + self._oscillators[c], 0.0, count)
             if self.clock_ppm:
                 row *= np.exp(
                     -2j * np.pi * self.clock_ppm * 1e-6 * tuning.frequency_hz * (time_s + np.arange(count) / rate_hz)

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from ...errors import InputError
 from ...util.extras import extra
+from .units import Overflow, Unit
 
 TX_OFF_DB = -89.75
-BYTES_PER_SAMPLE = 4
 _FULL_SCALE, _TX_RMS = 2048, 2**12
 _OVERFLOW_REGISTER, _OVERFLOW = 0x80000088, 0x4
 _BUFFER_S, _KERNEL_BUFFERS = 0.016, 32
@@ -54,16 +54,12 @@ def buffered(action: Callable[..., Any], *args: Any) -> Any:
         raise
 
 
-class Overflow(Exception):
-    """Samples are missing, and nothing says where or how many."""
-
-
-class Unit:
+class IioUnit(Unit):
     """Connects to one of `board_uris`."""
 
     def __init__(self, uri: str, chips: int) -> None:
         adi = library()
-        self.uri, self._suffixes = uri, ("", "_chip_b")[:chips]
+        self.name, self._suffixes = uri, ("", "_chip_b")[:chips]
         self._sending = False
         try:
             self._device = device = (adi.ad9361 if chips == 1 else adi.FMComms5)(uri=uri)
@@ -102,7 +98,7 @@ class Unit:
             if error.errno != errno.EINVAL:
                 raise
             raise InputError(
-                f"{self.uri} refuses {frequency_hz:g} Hz with {gain_db:g} dB at {sample_rate_hz:g} S/s. "
+                f"{self.name} refuses {frequency_hz:g} Hz with {gain_db:g} dB at {sample_rate_hz:g} S/s. "
                 "A stock Pluto tunes from 325 to 3800 MHz, and the highest gain falls with frequency"
             ) from None
         self.size = 2 ** round(np.log2(_BUFFER_S * sample_rate_hz))
@@ -132,7 +128,7 @@ class Unit:
         samples = np.array(buffered(self._device.rx), np.complex64)
         # The flag rises when samples are lost, before any from after the gap can have been read.
         if self._overflowed() or samples.shape != (self.channels, self.size):
-            raise Overflow(self.uri)
+            raise Overflow(self.name)
         samples *= np.float32(1 / _FULL_SCALE)
         return samples
 
@@ -151,3 +147,6 @@ class Unit:
                 self._device.disable_dds()
         self._device.tx_destroy_buffer()
         self._device.rx_destroy_buffer()
+
+    def close(self) -> None:
+        self.stop()

@@ -81,7 +81,7 @@ class KrakenV1(Kraken):
                 duration_s = samples.shape[1] / rate_hz
                 self.latency_s = _STALE_FRAMES * duration_s
                 chunk = Chunk(samples).faulty(Status.CLIPPING if header["overdrive"] else Status.OK)
-                segment = Segment(time.time() - duration_s, rate_hz, float(header["frequency_hz"]))
+                segment = Segment(time.monotonic() - duration_s, rate_hz, float(header["frequency_hz"]))
                 follows = True
                 if self.pass_on(chunk, segment, followed, settings):  # a retune makes Heimdall line the channels up
                     self._control(

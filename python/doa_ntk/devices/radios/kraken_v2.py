@@ -54,7 +54,9 @@ class KrakenV2(Kraken):
                     continue
                 codes = body[8 * header.channels :].reshape(header.channels, -1)
                 samples = ((codes.astype(np.float32) - 127.5) / np.float32(127.5)).view(np.complex64)
-                segment = Segment(time.time() - header.samples / SAMPLE_RATE_HZ, SAMPLE_RATE_HZ, float(tuning[0, 0]))
+                segment = Segment(
+                    time.monotonic() - header.samples / SAMPLE_RATE_HZ, SAMPLE_RATE_HZ, float(tuning[0, 0])
+                )
                 changes, commanded_s = header.changes, now_s
                 if self.pass_on(Chunk(samples), segment, follows, settings):
                     # A retune makes Heimdall line the channels up.

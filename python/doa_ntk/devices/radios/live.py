@@ -2,11 +2,13 @@
 
 import json
 import logging
+import math
+import secrets
 import threading
 import time
 from abc import abstractmethod
 from collections import deque
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,10 +26,9 @@ log = logging.getLogger(__name__)
 _READ_WAIT_S = 0.3
 _QUEUE_S = 2.0  # of samples, for a reader that falls behind
 _FIRST_CONTACT_S = 2.0  # a radio that has never answered is an error after this long, not something to wait for
-_FIRST_SAMPLES_S = 60.0
 _BACK_OFF_S = (0.1, 5.0)
-_CLOSE_WAIT_S = 1.2
 _SETTLE_S = 0.05
+_CLOCK_STEP_S = 0.1  # a change of the wall clock that is no mere slewing
 
 
 class Settings(NamedTuple):
@@ -40,17 +41,22 @@ class LiveRadio(Radio):
 
     live = aligns = True
     unreachable_advice = "Check its address, cable and power."
+    first_samples_s = 60.0  #: how long the first usable samples may take
+    close_wait_s = 1.2  #: how long `close` waits for `stream` to return
 
     def __init__(self, name: str, channels: int, request: Request, counts_drops: bool = True) -> None:
         self.name, self.channels = name, channels
         self.health = Health("connecting", False, 0 if counts_drops else None)
-        self.closing = threading.Event()
+        self.closing = self._newest_closing = threading.Event()  # the running thread's, and the last one opened's
+        self.attributes: dict[str, Any] = {}  #: what the hardware says of itself, for a bug report
+        self.serials: list[str] = []  #: of its devices, in the order of their channels
+        self._phase_epoch, self._unix_offset_s = "", math.nan
         self.wanted = self._checked(Settings(request.frequency_hz, request.gain_db))
         self.connected = False  #: whether it has ever answered
         self.latency_s = 0.0  #: how much older than their time stamps samples may be
         self._proven: Settings | None = None  # the last settings that gave samples
         self._ready = threading.Condition()
-        self._queue: deque[tuple[Chunk, Segment]] = deque()
+        self._queue: deque[tuple[Chunk, Segment, float]] = deque()
         self._queued_s, self._not_before_s, self._opened_s = 0.0, 0.0, 0.0
         self._last: Segment | None = None
         self._skipped = True
@@ -88,18 +94,23 @@ class LiveRadio(Radio):
         self.wanted = self._checked(self.wanted._replace(gain_db=gain_db))
 
     def expect(self, angle_deg: float | None) -> None:
-        self._not_before_s, self._skipped = time.time() + self.latency_s + _SETTLE_S, True
+        self._not_before_s, self._skipped = time.monotonic() + self.latency_s + _SETTLE_S, True
+
+    def lose_phases(self) -> None:
+        """The receivers are about to get new phases. That matters unless the radio `aligns`."""
+        self._phase_epoch = "" if self.aligns else secrets.token_hex(6)
 
     def open(self) -> None:
-        self.closing.clear()
-        self._error, self._last, self._opened_s = None, None, time.monotonic()
-        self._thread = threading.Thread(target=self._keep_streaming, daemon=True)
+        self._newest_closing.set()
+        self._newest_closing, self._not_before_s = threading.Event(), time.monotonic() if self._thread else 0.0
+        self._error, self._skipped, self._opened_s = None, True, time.monotonic()
+        self._thread = threading.Thread(target=self._run, args=(self._thread, self._newest_closing), daemon=True)
         self._thread.start()
 
     def close(self) -> None:
-        self.closing.set()
+        self._newest_closing.set()
         if self._thread:
-            self._thread.join(_CLOSE_WAIT_S)
+            self._thread.join(self.close_wait_s)
             if self._thread.is_alive() and self.aligner:  # it has stalled, perhaps with the reference on
                 self.aligner.switch_off()
 
@@ -109,12 +120,12 @@ class LiveRadio(Radio):
             while self._ready.wait_for(lambda: self._queue or self._error, max(deadline - time.monotonic(), 0)):
                 if not self._queue and self._error:
                     raise self._error
-                chunk, segment = self._queue.popleft()
+                chunk, segment, steady_s = self._queue.popleft()
                 self._queued_s -= chunk.size / segment.sample_rate_hz
-                if segment.time_s >= self._not_before_s:
+                if steady_s >= self._not_before_s:
                     skipped, self._skipped = self._skipped, False
                     return chunk._replace(segment=segment) if skipped else chunk
-        if self._proven is None and time.monotonic() > self._opened_s + _FIRST_SAMPLES_S:
+        if self._proven is None and time.monotonic() > self._opened_s + self.first_samples_s:
             raise InputError(f"{self.name} gave no usable samples: {self.health.state}. Try doa-ntk doctor --radio.")
         return Chunk(np.empty((self.channels, 0), np.complex64))
 
@@ -130,13 +141,21 @@ class LiveRadio(Radio):
     def deliver(self, chunk: Chunk, segment: Segment, follows: bool, settings: Settings) -> str:
         """Queue samples. ``segment`` describes the first of them, and ``follows`` says that none are missing before it.
 
+        Its time is `time.monotonic`'s, and becomes Unix time here. A step of the wall clock starts a segment.
         Unless an `Aligner` has done so, they are inspected and lose their DC. Returns the channels that have slipped,
         if any, for the radio to mend.
         """
-        described = {"radio": self.name, "sample_rate_hz": segment.sample_rate_hz, "gain_db": settings.gain_db}
-        segment = segment._replace(settings=json.dumps(described | {"aligns": self.aligns}))
-        follows = follows and self._last == segment._replace(time_s=0.0)
-        self._last, self._proven = segment._replace(time_s=0.0), settings
+        described: dict[str, Any] = {
+            "radio": self.name,
+            "sample_rate_hz": segment.sample_rate_hz,
+            "gain_db": settings.gain_db,
+        }
+        described |= {"aligns": self.aligns, "phase_epoch": self._phase_epoch, "serials": self.serials}
+        steady_s, segment = segment.time_s, segment._replace(time_s=0.0, settings=json.dumps(described))
+        offset_s = time.time() - time.monotonic()
+        follows = follows and self._last == segment and abs(offset_s - self._unix_offset_s) < _CLOCK_STEP_S
+        self._last, self._proven, self._unix_offset_s = segment, settings, offset_s
+        segment = segment._replace(time_s=steady_s + offset_s)
         self.sample_rate_hz = segment.sample_rate_hz
         chunk = self._integrity.push(chunk._replace(segment=None if follows else segment))
         if not segment.inspected:
@@ -146,7 +165,7 @@ class LiveRadio(Radio):
                 self._queue.clear()
                 self._queued_s, self._skipped = 0.0, True
                 self.dropped()
-            self._queue.append((chunk, segment._replace(inspected=True)))
+            self._queue.append((chunk, segment._replace(inspected=True), steady_s))
             self._queued_s += chunk.size / segment.sample_rate_hz
             self._ready.notify()
         if chunk.slip:
@@ -155,12 +174,15 @@ class LiveRadio(Radio):
             self.report("streaming", well=True)
         return chunk.slip
 
-    def _keep_streaming(self) -> None:
+    def _run(self, former: threading.Thread | None, closing: threading.Event) -> None:
+        if former:  # it may have stalled, and outlived its `close`
+            former.join()
+        self.closing, self._last = closing, None
         try:
             self._retry()
         except Exception as error:
             with self._ready:
-                self._error = error
+                self._error = error if closing is self._newest_closing else None
                 self._ready.notify()
 
     def _retry(self) -> None:
