@@ -61,6 +61,7 @@ def test_the_fingerprint_follows_all_that_changes_a_result(calibration):
         "verification": [[40, 1, 0]],
         "receiver_gains": [1, 1j, 1, 1, 1, 1],
         "realignment": (90, 5, False),
+        "phase_epoch": "a",
     }
     notes = {"times_s": 5, "radio_settings": '{"a": 1}'}
     assert {*changes, *notes} == set(calibration._fields())

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from .array import Array, check_frequency
 from .errors import InputError, number
 from .learning.measurements import Measurements, Realignment
+from .radio_state import RadioState
 from .util.archives import read_arrays
 from .util.files import PathLike, replacing
 
@@ -19,10 +20,11 @@ FORMAT = "gr-doa_ntk calibration"
 VERSION = 2
 MAX_POINTS = 20_000
 _PER_POINT = ("frequency_hz", "angles_deg", "covariances", "snapshots", "times_s", "radio_settings", "receiver_gains")
-_OF_ALL = ("alignment_error", "turning", "verification", "realignment")
-_SINCE_VERSION_2 = ("receiver_gains", "realignment")
+_OF_ALL = ("alignment_error", "turning", "verification", "realignment", "phase_epoch")
+_SINCE_VERSION_2 = ("receiver_gains", "realignment", "phase_epoch")
 _OPTIONAL = ("turning", "verification", *_SINCE_VERSION_2)
 _CHECKED_AT_ONCE = 256  # points, so that the working memory stays small
+_UNKNOWN_PHASES = "the receivers' phases are unknown, for no reference ties them to the sweep's. Realign."
 COUNTER_CLOCKWISE, CLOCKWISE = "counter-clockwise", "clockwise"
 
 
@@ -43,6 +45,7 @@ class Calibration:
         verification: (V, 3) known angle, bearing error and unexplained share of power, for captures from elsewhere.
         receiver_gains: (N, M) the complex factor by which each receiver has changed since each point was measured.
         realignment: the three values of a `Realignment`, or none.
+        phase_epoch: for a radio that cannot measure its phases, the `RadioState`'s that the calibration holds in.
     """
 
     def __init__(
@@ -59,6 +62,7 @@ class Calibration:
         verification: ArrayLike = (),
         receiver_gains: ArrayLike = 1.0,
         realignment: ArrayLike | None = None,
+        phase_epoch: str = "",
     ) -> None:
         self.array = Array.parse(array)
         points = np.size(angles_deg)
@@ -72,7 +76,7 @@ class Calibration:
         self.receiver_gains = _per_point("receiver_gains", receiver_gains, complex, points, self.array.channels)
         self.alignment_error = number("alignment_error", alignment_error, 0, 1e3)
         self.turning, self.verification = check_turning(turning), np.array(verification, float).reshape(-1, 3)
-        self.realignment = _checked_realignment(realignment)
+        self.realignment, self.phase_epoch = _checked_realignment(realignment), str(phase_epoch)
         if not ((self.verification >= [-720, -180, 0]) & (self.verification <= [720, 180, 1])).all():
             raise InputError("each row of the verification must be an angle, an error in degrees and a share")
         for extreme in (np.min, np.max):
@@ -129,12 +133,23 @@ class Calibration:
         """Whether it was realigned on one angle, and no second has shown that the transmitter really stood there."""
         return bool(self.realignment and not self.realignment.checked)
 
+    def swapped(self, settings: str) -> str:
+        """See `RadioState.swapped`."""
+        return RadioState.of(settings).swapped(RadioState.of(str(self.radio_settings[-1])))
+
+    def doubt(self, settings: str) -> str:
+        """Why it cannot be taken to hold for a radio with these settings, if there is a reason."""
+        unknown = RadioState.of(settings).has_other_phases(self.phase_epoch)
+        return self.swapped(settings) or _UNKNOWN_PHASES * unknown
+
     @cached_property
     def fingerprint(self) -> str:
         """Names this calibration in logs. Anything that changes a bearing, its sigma or its trust changes this."""
-        digest = hashlib.sha256(self.array.positions_m.tobytes() + self.turning.encode())
+        digest = hashlib.sha256(
+            self.array.positions_m.tobytes() + f"{self.turning} {self.phase_epoch}".encode(errors="replace")
+        )
         for name, value in self._fields().items():
-            if name not in ("times_s", "radio_settings", "turning") and value is not None:
+            if name not in ("times_s", "radio_settings", "turning", "phase_epoch") and value is not None:
                 digest.update(np.ascontiguousarray(value).ravel().data)
         return f"cal-{digest.hexdigest()[:10]}"
 
@@ -185,7 +200,7 @@ class Calibration:
 
         It has the lowest version that can hold it.
         """
-        plain = not (self.realignment or (self.receiver_gains != 1).any())
+        plain = not (self.realignment or self.phase_epoch or (self.receiver_gains != 1).any())
         fields: Any = self._fields() | {"realignment": np.array(self.realignment or (), float)}
         fields = {name: value for name, value in fields.items() if not (plain and name in _SINCE_VERSION_2)}
         version = 1 if plain else VERSION

@@ -69,7 +69,7 @@ _TEXT = {
     Status.METHOD_DISAGREES: ("method disagrees with the calibration", "Use ntk-ml, above all for close sources."),
     Status.SLIP: ("sample slip", "Channels are out of step. Align them again."),
     Status.REFERENCE_OVERDUE: ("reference check overdue", "The phases may have drifted. Check the reference."),
-    Status.PHASES_UNKNOWN: ("phases unknown", "They changed, with no reference to measure them. Restart and realign."),
+    Status.PHASES_UNKNOWN: ("phases unknown", "Nothing has measured them since the radio started. Realign."),
     Status.INCOHERENT: ("channels not coherent", "Some have slipped, or do not share the clock."),
     Status.PHASES_CHANGED: ("phases have changed", "They stay wrong while the source moves. Realign."),
 }

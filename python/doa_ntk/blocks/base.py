@@ -133,6 +133,10 @@ class Block(gr.basic_block):
 
         self._register("command", attempt)
 
+    def post(self, command: Mapping[str, Any]) -> None:
+        """Send to its own ``command`` input, from any thread."""
+        self.gateway.to_basic_block()._post(pmt.intern("command"), gateway.to_pmt(command))
+
     def _register(self, port: str, handler: Callable[[Any], None]) -> None:
         def receive(message: Any) -> None:
             self.guarded(handler, message)

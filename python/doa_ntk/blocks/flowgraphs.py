@@ -48,7 +48,7 @@ def live(
             for port in ("bearings", "view"):
                 flowgraph.msg_connect(estimator, port, display, port)
             flowgraph.msg_connect(display, "command", estimator, "command")
-            flowgraph.msg_connect(estimator, "radio", source, "command")
+        flowgraph.msg_connect(estimator, "radio", source, "command")
         if display and select:
             flowgraph.msg_connect(select, "band", display, "band")
             flowgraph.msg_connect(display, "command", select, "command")

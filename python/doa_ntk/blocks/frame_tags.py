@@ -58,8 +58,9 @@ class FramesReader:
         """Take on a tag, unless it retunes and is not ``alone``, with no frames before it."""
         time_s, *rest, period_s, offset_hz = [*pmt.f64vector_elements(pmt.tuple_ref(tag.value, 0)), 0.0][:9]
         tuning = [str((each[2], *each[5:])) for each in ((*rest, offset_hz), self._rest)]  # as text, NaN equals NaN
-        if tuning[0] != tuning[1] and not alone:
+        settings, slip = (pmt.symbol_to_string(pmt.tuple_ref(tag.value, i)) for i in (1, 2))
+        if (tuning[0] != tuning[1] or settings != self._settings) and not alone:
             return False
         self._time_s, self._period_s, self._offset, self._rest = time_s, period_s, tag.offset, (*rest, offset_hz)
-        self._settings, self._slip = (pmt.symbol_to_string(pmt.tuple_ref(tag.value, i)) for i in (1, 2))
+        self._settings, self._slip = settings, slip
         return True

@@ -93,6 +93,8 @@ def _open(uri: str, args: Namespace, calibration: Calibration, stack: ExitStack)
     array = calibration.array
     radio = make_radio(uri, Request(None, array, args.frequency, args.sample_rate, False, args.gain, args.keep_dc))
     options.check_radio(args, radio)
+    if radio.live and not radio.aligns:
+        raise InputError("with no reference, this radio gets new phases at every start: realign in doa-ntk live")
     check_distinct(args.output, getattr(radio, "files", ()))
     if radio.channels != array.channels:
         raise InputError(

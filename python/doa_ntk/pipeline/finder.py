@@ -15,7 +15,8 @@ from ..bearings import Bearings
 from ..calibration import Calibration
 from ..estimators import DEFAULT_METHOD, fit
 from ..estimators.base import Estimator
-from ..status import BAD_SAMPLES
+from ..status import BAD_SAMPLES, Status
+from ..stream.integrity import with_fault
 from ..stream.records import Frames
 from ..sweeping.capture import TellRadio
 from ..sweeping.realigning import Realigner
@@ -59,6 +60,7 @@ class Finder:
     def _start(self, calibration: Calibration | None, estimator: Estimator) -> None:
         self._realigner = Realigner(calibration, estimator, self._refit, self._tell_radio)
         self._history, self._warned = History(), set[int]()
+        self._doubt = ""
 
     def fresh(self) -> Finder:
         """A finder with the same fit and no past, for another channel or another recording."""
@@ -77,6 +79,11 @@ class Finder:
     @property
     def notice(self) -> str:
         return self._realigner.notice
+
+    @property
+    def news(self) -> str:
+        """The notice, unless it has been logged."""
+        return self.notice * (self.notice != self._realigner.warned)
 
     @property
     def origin(self) -> Origin:
@@ -105,6 +112,7 @@ class Finder:
             metadata["frequency_hz"] = self.centre_hz + metadata["offset_hz"]
             frames = frames._replace(metadata=metadata)
         self._realigner.push(frames)
+        frames = self._doubted(frames)
         frequency_hz = float(metadata["frequency_hz"][0])
         estimator, times_s = self.estimator.at(frequency_hz), metadata["time_s"]
         found = self._estimate(estimator, frames, items)
@@ -116,14 +124,29 @@ class Finder:
     def view(self, frames: Frames, batch: Batch) -> dict[str, Any]:
         """The newest of these frames in depth, and all else that a screen shows: the ``view`` message."""
         estimator, snapshots = self.estimator.at(batch.origin.frequency_hz), frames.metadata["snapshots"][-1]
-        shared, self._realigner.shared = self._realigner.shared, None
         return view_of(estimator, frames.covariances[-1], batch.found[-1], snapshots) | {
             "notice": self.notice,
             "unchecked": bool(self.calibration and self.calibration.unchecked),
             "slip": frames.slip,
             "channel": batch.origin.channel,
-            **(shared or {}),
+            **(self.take_shared() or {}),
         }
+
+    def take_shared(self) -> dict[str, Any] | None:
+        """The command that restores the other channels, once after each realignment or check."""
+        shared, self._realigner.shared = self._realigner.shared, None
+        return shared
+
+    def _doubted(self, frames: Frames) -> Frames:
+        doubt = self.calibration.doubt(frames.settings) if self.calibration else ""
+        if doubt and doubt != self._doubt:
+            self._realigner.say(doubt)
+        self._doubt = doubt
+        if not doubt:
+            return frames
+        metadata = frames.metadata.copy()
+        metadata["fault"] = with_fault(metadata["fault"], Status.PHASES_UNKNOWN)
+        return frames._replace(metadata=metadata)
 
     def _estimate(self, estimator: Estimator, frames: Frames, items: NDArray | None) -> Bearings:
         known = frames.metadata

@@ -65,6 +65,11 @@ def rank(status: float) -> float:
     return _PRECEDENCE.index(Status(int(status))) if status in _PRECEDENCE else math.inf if status else -1
 
 
+def with_fault(codes: NDArray, status: Status) -> NDArray:
+    """These faults, with ``status`` in place of those that it comes before."""
+    return np.where(np.isin(codes, (0, *_PRECEDENCE[: _PRECEDENCE.index(status)])), status, codes)
+
+
 def changes(faults: Sequence[Fault], size: int, before: int) -> list[tuple[int, int]]:
     """Where the fault changes in ``size`` samples, and to what. ``before`` is that of the sample before them."""
     if not (size and (faults or before)):

@@ -80,7 +80,7 @@ class Chunk(NamedTuple):
 
 
 class Frames(NamedTuple):
-    """Frames of one channel at one frequency."""
+    """Frames of one channel at one frequency, and one set of the radio's settings."""
 
     covariances: NDArray  # (F, M, M)
     metadata: NDArray  # (F,) of METADATA
@@ -93,10 +93,10 @@ class Frames(NamedTuple):
         return len(self.metadata)
 
     @property
-    def tuning(self) -> tuple[float, ...]:
-        """Its channel, frequency and offset, with zero for unknown so that they can be compared."""
+    def tuning(self) -> tuple[Any, ...]:
+        """Its channel, frequency, offset and settings, with zero for unknown so that they can be compared."""
         *_, frequency_hz, _, _, channel, offset_hz = self.metadata[0].item()
-        return channel, frequency_hz if frequency_hz > 0 else 0.0, offset_hz
+        return channel, frequency_hz if frequency_hz > 0 else 0.0, offset_hz, self.settings
 
     def take(self, chosen: Any) -> Frames:
         return self._replace(covariances=self.covariances[chosen], metadata=self.metadata[chosen])

@@ -17,6 +17,7 @@ from ..dsp.covariance import MIN_SNAPSHOTS
 from ..dsp.subspace import decompose, principal_variance
 from ..errors import InputError, number
 from ..learning.realignment import has_second_signal
+from ..radio_state import RadioState
 from ..status import Status
 from ..stream.front_end import FrontEnd
 from ..stream.integrity import rank
@@ -44,9 +45,8 @@ class Capture(NamedTuple):
     halves: NDArray | None = None  # (2, M, M) covariances of its earlier and later samples
 
     @property
-    def aligned(self) -> bool:
-        """Whether its radio measures its own phases, so that they cannot have changed."""
-        return '"aligns": true' in self.settings
+    def radio(self) -> RadioState:
+        return RadioState.of(self.settings)
 
     def objection(self) -> str | None:
         """Why this capture cannot be used, if it cannot."""
@@ -87,7 +87,10 @@ def as_calibration(captures: Sequence[Capture], array: Array) -> Calibration:
         raise InputError("no point is good enough to keep")
     angles_deg, covariances, snapshots, _, times_s, settings, *_ = zip(*captures, strict=True)
     frequencies_hz = list(map(known_frequency, captures))
-    return Calibration(array, frequencies_hz, angles_deg, covariances, snapshots, times_s, settings)
+    epoch, *others = {capture.radio.phase_epoch for capture in captures}
+    if others:
+        raise InputError("the radio had no reference, and got new phases between these points: sweep in one run")
+    return Calibration(array, frequencies_hz, angles_deg, covariances, snapshots, times_s, settings, phase_epoch=epoch)
 
 
 class Averager:
@@ -95,8 +98,11 @@ class Averager:
 
     def __init__(self, angle_deg: float, snapshots: int = SNAPSHOTS) -> None:
         self.angle_deg, self._wanted = number("the known angle", angle_deg, -720, 720), snapshots
+        self._begin("{}")
+
+    def _begin(self, settings: str) -> None:
         self.frames, self._snapshots, self._fault, self._frequency_hz = 0, 0.0, 0, math.nan
-        self._settings = "{}"
+        self._settings = settings
         self._sums, self._counts = [np.zeros((), complex)] * 2, np.zeros(2, int)
 
     @property
@@ -104,10 +110,12 @@ class Averager:
         return self._snapshots >= self._wanted
 
     def add(self, frames: Frames) -> None:
-        """Take as many of these frames as are needed."""
-        covariances, metadata, _, self._settings, _ = frames
+        """Take as many of these frames as are needed. A change of the radio's settings starts it again."""
+        covariances, metadata, _, settings, _ = frames
         if not len(metadata):
             return
+        if settings != self._settings:
+            self._begin(settings)
         if not self.frames:
             self._snapshots = metadata["snapshots"][0] - metadata["fresh"][0]
         before = self._snapshots + np.cumsum(metadata["fresh"]) - metadata["fresh"]

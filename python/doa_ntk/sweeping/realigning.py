@@ -27,14 +27,15 @@ class Outcome(NamedTuple):
 
 
 def realign(calibration: Calibration, capture: Capture) -> Outcome:
-    _accept(calibration, capture, "realign")
+    _accept(calibration, capture, "realign", calibration.swapped(capture.settings))
     restored = calibration.realigned(capture.covariance, capture.angle_deg, capture.snapshots)
+    restored = restored.replace(phase_epoch=capture.radio.phase_epoch)
     return Outcome(restored, caution(restored))
 
 
 def check(calibration: Calibration, capture: Capture) -> Outcome:
     """Measure the error at the capture's angle. The calibration's sigma then allows for what that shows."""
-    frequency_hz = _accept(calibration, capture, "check")
+    frequency_hz = _accept(calibration, capture, "check", calibration.doubt(capture.settings))
     passed, text, realignment = check_realignment(
         calibration.measurements, capture.covariance, capture.angle_deg, capture.snapshots, frequency_hz
     )
@@ -42,9 +43,9 @@ def check(calibration: Calibration, capture: Capture) -> Outcome:
     return Outcome(calibration if same else calibration.replace(realignment=realignment), text, passed)
 
 
-def _accept(calibration: Calibration, capture: Capture, purpose: str) -> float | None:
+def _accept(calibration: Calibration, capture: Capture, purpose: str, doubt: str) -> float | None:
     """The capture's frequency, if it is known. Raises unless the capture will do."""
-    if objection := capture.objection():
+    if objection := doubt or capture.objection():
         raise InputError(f"cannot {purpose}: {objection}")
     if np.isnan(capture.frequency_hz):
         return None
@@ -66,6 +67,7 @@ class Realigner:
 
     Attributes:
         notice: how the last realignment or check went.
+        warned: the last notice that was also logged.
         shared: a command for the other channels, until someone takes it.
     """
 
@@ -78,6 +80,7 @@ class Realigner:
     ) -> None:
         self.calibration, self.estimator, self._refit, self._tell_radio = calibration, estimator, refit, tell_radio
         self.notice, self._settings = caution(calibration), "{}"
+        self.warned = ""
         self.shared: dict[str, Any] | None = None
         self._asked: dict[int, tuple[str, float]] = {}  # by channel, since frames have yet to say which this is
         self._capturing: tuple[str, Capturing] | None = None
@@ -94,7 +97,7 @@ class Realigner:
                 channels, self._capturing = self.estimator.channels, None
                 covariance = np.reshape(offered["covariance"], (channels, channels))
                 capture = Capture(offered["angle_deg"], covariance, offered["snapshots"], offered["frequency_hz"])
-                self._begin_refit(offered["step"], capture, share=False)
+                self._begin_refit(offered["step"], capture._replace(settings=self._settings), share=False)
 
     def push(self, frames: Frames) -> None:
         """Carry a realignment or a check one step on. A capture that will not do is no reason to stop."""
@@ -115,8 +118,12 @@ class Realigner:
                 refitting, self._refitting = self._refitting, None
                 (self.calibration, self.notice, _), self.estimator, self.shared = refitting.result()
         except InputError as error:
-            self._capturing, self.notice = None, str(error)[0].upper() + str(error)[1:]
-            log.warning("%s", error)
+            self._capturing = None
+            self.say(str(error))
+
+    def say(self, problem: str) -> None:
+        self.notice = self.warned = problem[0].upper() + problem[1:]
+        log.warning("%s", problem)
 
     def _identity(self, calibration: Calibration) -> str:
         """The same for all the channels of one radio, as long as they have taken the same steps."""

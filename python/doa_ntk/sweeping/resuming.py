@@ -4,10 +4,13 @@ One angle cannot tell new phases from a transmitter that was put back in the wro
 when two angles show the same one.
 """
 
+from functools import cached_property
+
 import numpy as np
 from numpy.typing import NDArray
 
 from ..learning.measurements import Measurements
+from ..learning.model import ArrayModel
 from .capture import Capture
 
 _SAME = 0.02  # share of a capture's power that may differ because the transmitter was put back by hand: about 2°
@@ -26,21 +29,28 @@ class Anchors:
     def next_deg(self) -> float:
         return float(self._stored.angles_deg[self._order[self.misses % len(self._order)]])
 
+    @cached_property
+    def _model(self) -> ArrayModel:
+        return ArrayModel.learn(self._stored)
+
     def take(self, capture: Capture) -> NDArray | None:
-        """Each receiver's change (M,), if this capture at `next_deg` settles it. Otherwise another is needed."""
+        """Each receiver's change (M,), if this capture at or near `next_deg` settles it. If not, another is needed."""
         point = self._order[self.misses % len(self._order)]
         old, new = _responses(np.array([self._stored.covariances[point], capture.covariance]))
-        alone = np.ptp(self._stored.angles_deg) == 0
-        if _alike(old, new) or (alone and capture.aligned):
+        stored_deg, alone = self.next_deg, np.ptp(self._stored.angles_deg) == 0
+        if capture.angle_deg != stored_deg and not alone:  # a rotator has stopped a little short
+            there, here = self._model.response(np.array([stored_deg, capture.angle_deg]))
+            old = old * np.exp(1j * np.angle(here * there.conj()))
+        if _alike(old, new) or (alone and capture.radio.aligns):
             return np.ones(len(old))
         turns = np.exp(1j * np.angle(new * old.conj()))
         if alone:  # so there is nothing to ask, and only this angle to be wrong
             return turns
         for angle_deg, (before, after) in self._tried.items():
-            if angle_deg != capture.angle_deg and not capture.aligned and _alike(before * turns, after):
+            if angle_deg != stored_deg and not capture.radio.aligns and _alike(before * turns, after):
                 common = np.exp(-1j * np.angle(np.vdot(before * turns, after)))
                 return np.exp(1j * np.angle(new * old.conj() + common * after * before.conj()))
-        self._tried[capture.angle_deg] = old, new
+        self._tried[stored_deg] = old, new
         if not self.misses:
             self._order += np.argsort(abs(_responses(self._stored.covariances[:-1]) @ old.conj())).tolist()
         self.misses += 1

@@ -12,6 +12,7 @@ from ..calibration import Calibration, check_turning
 from ..errors import InputError
 from ..learning.frequencies import near
 from ..learning.model import ArrayModel
+from ..radio_state import RadioState
 from ..util.files import Claim, PathLike, check_writable, expanded
 from .capture import Capture, as_calibration, known_frequency
 from .describing import FEWEST_JUDGED, describe
@@ -40,6 +41,8 @@ class Sweep:
     The receivers may have restarted since, so `Anchors` come first. With ``verifies``, the file is that calibration,
     verified on the points, and there need be no ``path``. No other program can write the file until `close`.
 
+    A stored point stands for the planned angle that is nearest, if that is within ``slack_deg``.
+
     Attributes:
         calibration: the points so far.
         written: what the file holds.
@@ -54,6 +57,7 @@ class Sweep:
         resume: bool = False,
         turning: str = "",
         verifies: Calibration | PathLike = "",
+        slack_deg: float = 0.0,
     ) -> None:
         if verifies and resume:
             raise InputError("a verification cannot be resumed")
@@ -66,6 +70,7 @@ class Sweep:
         self.written: Calibration | None = None
         self._anchors: Anchors | None = None
         self.frequency_hz: float | None = None
+        self._slack_deg, self._visited_deg, self._phase_epoch = slack_deg, set[float](), ""
         self._load()
 
     def _load(self) -> None:
@@ -93,11 +98,18 @@ class Sweep:
     def close(self) -> None:
         self._claim.release()
 
-    def tune(self, frequency_hz: float) -> bool:
-        """Say what frequency the frames are at. Returns whether that is news."""
-        if self.frequency_hz is not None and near(frequency_hz, self.frequency_hz):
+    def tune(self, frequency_hz: float, settings: str = "{}") -> bool:
+        """Say what frequency the frames are at, and the radio's settings. Returns whether that is news."""
+        epoch = RadioState.of(settings).phase_epoch
+        if self.frequency_hz is not None and near(frequency_hz, self.frequency_hz) and epoch == self._phase_epoch:
             return False
-        self.frequency_hz = frequency_hz
+        if self._verifier and (doubt := self._verifier.calibration.doubt(settings)):
+            raise InputError(f"cannot verify: {doubt}")
+        if self.calibration and (swapped := self.calibration.swapped(settings)):
+            raise InputError(f"cannot resume: {swapped}")
+        if epoch == self._phase_epoch:
+            self._visited_deg.clear()
+        self.frequency_hz, self._phase_epoch = frequency_hz, epoch
         self._anchor()
         if self._verifier:
             outside = [angle for angle in self.planned_deg if not self._verifier.covers(angle, frequency_hz)]
@@ -123,9 +135,16 @@ class Sweep:
 
     @property
     def remaining_deg(self) -> list[float]:
-        captured = set(self.captured_deg)
+        captured = {*self.captured_deg, *self._visited_deg, *self._stood_for_deg()}
         anchor = [self._anchors.next_deg] if self._anchors else []
         return anchor + [angle for angle in self.planned_deg if angle not in captured]
+
+    def _stood_for_deg(self) -> list[float]:
+        if not (self._slack_deg and (captured := np.array(self.captured_deg)).size):
+            return []
+        planned = np.sort(self.planned_deg)
+        nearest = planned[np.searchsorted((planned[1:] + planned[:-1]) / 2, captured)]
+        return nearest[abs(nearest - captured) <= self._slack_deg].tolist()
 
     def progress(self, message: str, refused: bool = False, judge: bool = False) -> Progress:
         """``judge`` adds the held-out errors and a suggestion, which takes a fit."""
@@ -141,12 +160,15 @@ class Sweep:
         suggested_deg = float(candidates[doubt.argmax()]) if len(candidates) else None
         return progress._replace(held_out=(model.points.angles_deg, model.held_out_deg), suggested_deg=suggested_deg)
 
-    def offer(self, capture: Capture) -> tuple[bool, str]:
-        """Keep a capture if it will do, in place of any earlier one at its angle. Returns whether, and a message."""
+    def offer(self, capture: Capture, aimed_deg: float | None = None) -> tuple[bool, str]:
+        """Keep a capture if it will do, in place of any earlier one at its angle. Returns whether, and a message.
+
+        ``aimed_deg`` is the angle that was asked for, if a rotator stopped beside it.
+        """
         self.open()
-        self.tune(known_frequency(capture))
-        angle = capture.angle_deg
-        if objection := self._objection(capture):
+        self.tune(known_frequency(capture), capture.settings)
+        angle = capture.angle_deg if aimed_deg is None else aimed_deg
+        if objection := self._objection(capture, angle):
             return False, f"{angle:g}° was not kept: {objection}"
         if self._anchors:
             if (change := self._anchors.take(capture)) is None:
@@ -154,13 +176,14 @@ class Sweep:
             said = self._rephase(change, angle)
         else:
             said = self._add(capture)
+            self._visited_deg |= {angle} - {capture.angle_deg}
         assert self.written
         return True, said if self.remaining_deg or not self.path else f"Saved {describe(self.written)}"
 
-    def _objection(self, capture: Capture) -> str | None:
-        if self._anchors and capture.angle_deg != self._anchors.next_deg:
+    def _objection(self, capture: Capture, aimed_deg: float) -> str | None:
+        if self._anchors and aimed_deg != self._anchors.next_deg:
             return f"take {self._anchors.next_deg:g}° again first, in case the receivers' phases have changed."
-        if self._verifier and not self._verifier.covers(capture.angle_deg, capture.frequency_hz):
+        if self._verifier and not self._verifier.covers(aimed_deg, capture.frequency_hz):
             return "the sweep did not cover that angle."
         return capture.objection()
 
@@ -168,7 +191,7 @@ class Sweep:
         assert self._anchors
         cause = (
             "This radio keeps its phases, so check the transmitter's place and the cables"
-            if capture.aligned
+            if capture.radio.aligns
             else "Either the phases have changed, or the transmitter is misplaced"
         )
         return f"{capture.angle_deg:g}° differs from the stored point. {cause}. Take {self._anchors.next_deg:g}° next."
@@ -178,7 +201,7 @@ class Sweep:
         changed = bool((change != 1).any())
         if changed:
             gains = self.calibration.receiver_gains * np.where(self._here()[:, None], change, 1)
-            self._keep(self.calibration.replace(receiver_gains=gains))
+            self._keep(self.calibration.replace(receiver_gains=gains, phase_epoch=self._phase_epoch))
         self._anchors = None
         return f"{angle_deg:g}° {'confirms new phases, which are allowed for' if changed else 'is as it was'}."
 
@@ -187,7 +210,7 @@ class Sweep:
         if self.calibration is not None:
             same = self._here() & (self.calibration.angles_deg == capture.angle_deg)
             points = points if same.all() else self.calibration.select(~same).merged(points)
-        self._keep(points)
+        self._keep(points if points.phase_epoch == self._phase_epoch else points.replace(phase_epoch=self._phase_epoch))
         return f"{'Saved' if self.path else 'Took'} {capture.angle_deg:g}°."
 
     def _keep(self, points: Calibration) -> None:
@@ -202,6 +225,7 @@ class Sweep:
         if self.calibration is None or angle_deg not in self.captured_deg or len(self.calibration) == 1:
             return False
         self._keep(self.calibration.select(~self._here() | (self.calibration.angles_deg != angle_deg)))
+        self._visited_deg.clear()
         if self._anchors:
             self._anchor()
         return True

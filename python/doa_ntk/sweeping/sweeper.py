@@ -53,8 +53,10 @@ class Sweeper:
     ) -> None:
         if rotator and turning == CLOCKWISE:
             raise InputError("with a rotator the angles always turn counter-clockwise")
-        self.sweep = Sweep(path, array, angles, turning=COUNTER_CLOCKWISE if rotator else turning, **options)
         self._rotator = Rotator(rotator) if rotator else None
+        if self._rotator:
+            turning, options["slack_deg"] = COUNTER_CLOCKWISE, self._rotator.within_deg
+        self.sweep = Sweep(path, array, angles, turning=turning, **options)
         self._transmitter = ToneTransmitter(transmitter) if transmitter else None
         self._snapshots = whole("snapshots", snapshots, MIN_SNAPSHOTS, MAX_SNAPSHOTS)
         self.automatic, self._tell_radio, self._on_progress = automatic or bool(rotator), tell_radio, on_progress
@@ -101,16 +103,16 @@ class Sweeper:
     def push(self, frames: Frames) -> None:
         self.levels_db = levels_db(frames.covariances[-1])
         frequency_hz = float(frames.metadata["frequency_hz"][-1])
-        if np.isfinite(frequency_hz) and self.sweep.tune(frequency_hz):
+        if np.isfinite(frequency_hz) and self.sweep.tune(frequency_hz, frames.settings):
             self.progress = self.sweep.progress("")._replace(busy=self.progress.busy)
         if self._capturing:
             if capture := self._capturing.feed(frames):
-                self._capturing = None
-                self._offer(capture)
+                aimed_deg, self._heading_for_deg, self._capturing = self._heading_for_deg, None, None
+                self._offer(capture, aimed_deg)
         elif self._heading_for_deg is not None:
-            if not self._rotator or self._rotator.arrived:
-                self._capturing = Capturing(self._tell_radio, self._heading_for_deg, self._snapshots)
-                self._heading_for_deg = None
+            angle_deg = self._rotator.settled_deg() if self._rotator else self._heading_for_deg
+            if angle_deg is not None:
+                self._capturing = Capturing(self._tell_radio, angle_deg, self._snapshots)
         elif not self._requests.empty():
             self._requests.get()()
         elif self.automatic and self.sweep.remaining_deg:
@@ -125,11 +127,11 @@ class Sweeper:
         if self._rotator and self._heading_for_deg is not None:
             self._rotator.aim(self._heading_for_deg)
 
-    def _offer(self, capture: Capture) -> None:
+    def _offer(self, capture: Capture, aimed_deg: float | None) -> None:
         if self._rotator and self._rotator.has_moved():
             taken, said = False, f"{capture.angle_deg:g}° was not kept: the rotator was still turning."
         else:
-            taken, said = self.sweep.offer(capture)
+            taken, said = self.sweep.offer(capture, aimed_deg)
         self._refusals = 0 if taken else self._refusals + 1
         if self.automatic and self._refusals > _RETAKES:
             raise InputError(said)

@@ -34,6 +34,8 @@ class Verifier:
 
         However large an error is, it counts. A point that gives no bearing to score is named and left out.
         """
+        if doubt := next(filter(None, map(self.calibration.doubt, set(elsewhere.radio_settings.tolist()))), ""):
+            raise InputError(f"cannot verify: {doubt}")
         calibration, estimator, rows, misfits, left_out = self.calibration, self._estimator, [], 0, []
         for angle_deg, frequency_hz, covariance, snapshots in zip(
             elsewhere.angles_deg, elsewhere.frequency_hz, elsewhere.covariances, elsewhere.snapshots, strict=True

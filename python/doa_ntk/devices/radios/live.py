@@ -15,6 +15,7 @@ import numpy as np
 from ...array import check_frequency
 from ...dsp.dc import remove_dc
 from ...errors import InputError, number
+from ...radio_state import RadioState
 from ...status import Status
 from ...stream.alignment.aligner import Aligner
 from ...stream.integrity import Integrity, compile_now
@@ -150,7 +151,7 @@ class LiveRadio(Radio):
             "sample_rate_hz": segment.sample_rate_hz,
             "gain_db": settings.gain_db,
         }
-        described |= {"aligns": self.aligns, "phase_epoch": self._phase_epoch, "serials": self.serials}
+        described |= RadioState(self.aligns, self._phase_epoch, tuple(self.serials))._asdict()
         steady_s, segment = segment.time_s, segment._replace(time_s=0.0, settings=json.dumps(described))
         offset_s = time.time() - time.monotonic()
         follows = follows and self._last == segment and abs(offset_s - self._unix_offset_s) < _CLOCK_STEP_S

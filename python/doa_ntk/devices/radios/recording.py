@@ -58,7 +58,7 @@ class Recording(Radio):
         except InputError as error:
             raise InputError(f"{self.name}: {error}") from None
         self._given_hz = check_frequency(request.frequency_hz) if request.frequency_hz else math.nan
-        self._settings = json.dumps({"radio": Path(names[0]).name, "sample_rate_hz": self.sample_rate_hz})
+        self._settings = {"radio": Path(names[0]).name, "sample_rate_hz": self.sample_rate_hz}
         self._keep_dc = request.keep_dc or self.length < _SHORTEST_WITH_DC
         self._pacer = Pacer() if request.pace and self.timed else None
         self._chunks = self._paced() if self._pacer else self._blocks()
@@ -111,7 +111,8 @@ class Recording(Radio):
     def _segment(self, head: Section, length: int) -> Segment:
         frequency_hz = self._given_hz if math.isnan(head.frequency_hz) else head.frequency_hz
         time_s = (head.start + head.lost) / self.sample_rate_hz
-        described = Segment(time_s, self.sample_rate_hz, frequency_hz, settings=self._settings)
+        settings = json.dumps(self._settings | (head.radio._asdict() if any(head.radio) else {}))
+        described = Segment(time_s, self.sample_rate_hz, frequency_hz, settings=settings)
         return described._replace(bandwidth=head.bandwidth, length=length)
 
     def _faults(self, start: int, stop: int) -> tuple[Fault, ...]:

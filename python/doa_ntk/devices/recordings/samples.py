@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from ...dsp.filters import planar
 from ...errors import InputError
+from ...radio_state import RadioState
 
 _PIECE_BYTES = 2**19  # converted at a time, which stay in cache
 
@@ -27,6 +28,7 @@ class Section(NamedTuple):
     fault: int = 0
     bandwidth: float = 1.0
     phases_deg: tuple[float, ...] = (0.0,)  # to be taken out: one for each channel, or one for all
+    radio: RadioState = RadioState()
 
 
 class Samples(NamedTuple):

@@ -10,6 +10,7 @@ import sigmf
 from sigmf.sigmffile import dtype_info, get_dataset_filename_from_metadata, get_sigmf_filenames
 
 from ...errors import InputError, number, whole
+from ...radio_state import RadioState
 from ...status import Status
 from .samples import Samples, Section, interleaved, reading
 
@@ -108,5 +109,6 @@ def _sections(starts: list[int], captures: list[dict[str, Any]]) -> list[Section
             whole("doa_ntk:fault", capture.get("doa_ntk:fault", 0), 0, max(Status)),
             number("doa_ntk:bandwidth", capture.get("doa_ntk:bandwidth", 1), 1e-3, 1),
             (number("spatial:phase_offset", capture.get("spatial:phase_offset", 0)),),
+            RadioState.of(json.dumps(capture.get("doa_ntk:radio"))),
         )
     return list(sections.values())

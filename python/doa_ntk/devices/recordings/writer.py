@@ -13,6 +13,7 @@ import sigmf
 
 from ...array import Array
 from ...errors import InputError
+from ...radio_state import RadioState
 from ...stream.integrity import changes
 from ...stream.records import Chunk, Segment
 from ...util.files import Claim, PathLike, check_distinct, check_writable, expanded, replacing
@@ -109,6 +110,8 @@ class Writer:
         segment = self._segment.later(start - self._since)
         capture: dict[str, Any] = {"core:sample_start": start, "core:global_index": start + self._lost}
         capture |= {"doa_ntk:fault": self._fault, "doa_ntk:bandwidth": segment.bandwidth}
+        if any(radio := RadioState.of(segment.settings)):
+            capture["doa_ntk:radio"] = radio._asdict()
         if not math.isnan(segment.frequency_hz):
             capture["core:frequency"] = segment.frequency_hz
         if segment.time_s > _UNIX_TIME_S:

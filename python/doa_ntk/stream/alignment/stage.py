@@ -53,7 +53,7 @@ class AlignmentStage:
             if piece.segment:
                 bandwidth = self._origin.bandwidth * piece.segment.bandwidth
                 segment = self._origin.later(position)._replace(bandwidth=bandwidth, length=math.inf, inspected=True)
-                settings = json.dumps(json.loads(segment.settings) | {"aligns": True})
+                settings = json.dumps(json.loads(segment.settings) | {"aligns": True, "phase_epoch": ""})
                 piece = piece._replace(segment=segment._replace(settings=settings))
             for fault in chunk.faults:  # the channels have moved against each other, so it may be anywhere near
                 piece = piece.faulty(fault.status)
