@@ -83,7 +83,7 @@ def calibration_of(name):
             for angle_deg in recorder.sweep.planned_deg:
                 emulator.world.place(Transmitter(angle_deg, 20))
                 recorder.capture()
-                until(lambda: not recorder.progress.busy)
+                until(lambda: not (recorder.progress.busy and source.running))
                 assert not recorder.progress.refused, recorder.progress.message
         finally:
             flowgraph.stop()

@@ -128,7 +128,7 @@ def test_fast_drift_is_followed():
     rig = PLUTOS._replace(query="reference=internal")
     with rig.start(Transmitter(70, 15), drift_deg_min=200) as emulator, rig.radio(emulator) as radio:
         found = Listener(radio, calibration_of("three plutos")).take(3000)
-        assert radio.aligner.drift_deg_min > 100
+        assert radio.aligner.drift.deg_min > 100
     assert found.trusted.mean() > 0.9
     assert abs(found.strongest(1)[found.trusted] - 70).max() < 1.5
 

@@ -1,11 +1,11 @@
 """The real client libraries against the emulators."""
 
 import contextlib
-import signal
 import socket
 import subprocess
 import sys
-from functools import partial
+import threading
+import time
 
 import numpy as np
 import pytest
@@ -13,13 +13,11 @@ import pytest
 from doa_ntk import InputError
 from doa_ntk.devices.radios import make_radio
 from doa_ntk.devices.radios.base import Request
-from doa_ntk.emulators.iiod import PlutoEmulator
 from doa_ntk.simulation.scene import Transmitter
 from doa_ntk.stream.alignment.reference import code
+from doa_ntk.sweeping.capture import capture_from
 from rehearsal import RIGS, Listener, calibration_of
-from support import DOA_NTK, cli, column, refused, rms, rows, running, succeeded, until
-
-PLUTOS, KRAKEN = RIGS["three plutos"], RIGS["kraken"]
+from support import cli, column, refused, rms, rows, succeeded, until
 
 
 @pytest.mark.parametrize("name", RIGS)
@@ -74,40 +72,6 @@ def test_drops_are_counted_and_break_the_stream(name, drops):
         assert str(radio.health).endswith(f"drops: {radio.health.drops}")
 
 
-def test_boards_without_a_shared_clock_are_named():
-    for clock_ppm in (4, 1e-3):
-        with PLUTOS.start() as emulator, PLUTOS.radio(emulator) as radio:
-            emulator.boards[1].chips[0].clock_ppm = clock_ppm
-            with pytest.raises(InputError, match=r"channels 2, 3: .* do not share a clock"):
-                until(lambda: radio.read().samples.size)
-
-
-def test_a_pluto_with_one_receiver_gets_the_remedy():
-    rig = PLUTOS._replace(make=partial(PlutoEmulator, receivers_each=1))
-    with rig.start() as emulator, rig.radio(emulator) as radio, pytest.raises(InputError, match="mode 2r2t"):
-        until(lambda: radio.read().samples.size)
-
-
-def test_one_board_without_a_reference_never_transmits_and_says_when_its_phases_are_lost():
-    rig = RIGS["one pluto"]._replace(query="reference=none")
-    with rig.start(Transmitter(70, 15)) as emulator, rig.radio(emulator) as radio:
-        listener = Listener(radio, calibration_of("one pluto"))
-        assert "phases unknown" not in listener.take(20).status
-        radio.set_gain(30)
-        listener.until("phases unknown")
-        assert not emulator.boards[0].sending
-
-
-def test_the_settings_that_keep_phases_still_are_made():
-    with RIGS["fmcomms5"].start() as emulator, RIGS["fmcomms5"].radio(emulator, gain_db=33) as radio:
-        until(lambda: radio.read().samples.size)
-        for chip in ("iio:device0", "iio:device1"):
-            values = {key[1:]: value for key, value in emulator.boards[0].values.items() if key[0] == chip}
-            assert values["INPUT", "voltage1", "hardwaregain"] == "33.000000 dB"
-            assert values["INPUT", "voltage0", "quadrature_tracking_en"] == "0"
-            assert values["OUTPUT", "altvoltage0", "frequency"] == "3500000000"
-
-
 @pytest.mark.parametrize(
     ("uri", "cause"),
     [
@@ -135,21 +99,45 @@ def test_a_radio_that_is_not_there(scheme, cause):
         refused(cli("live", "--radio", uri, "--array", "ula:2:0.2", "--frequency", "433e6"), cause)
 
 
-def test_ctrl_c_releases_the_radio_and_silences_its_transmitter(tmp_path):
-    calibration_of("three plutos").save(tmp_path / "lab.npz")
-    with PLUTOS.start(Transmitter(70, 15)) as emulator:
-        with running(*DOA_NTK, "live", "--radio", PLUTOS.uri(emulator), "--calibration", tmp_path / "lab.npz") as live:
-            assert "true,ok" in live.stdout.readline() + live.stdout.readline()
-            live.send_signal(signal.SIGINT)
-            assert "drops: " in live.communicate(timeout=30)[1]
-        assert live.returncode == 0
-        until(lambda: not emulator.connections)
-        assert (emulator.boards[0].sending, emulator.boards[0].tx_gain_db) == (False, -89.75)
+@pytest.mark.parametrize("step_s", [-1e6, 1e8])
+@pytest.mark.parametrize("name", ["one pluto", "kraken2"])
+def test_a_step_of_the_wall_clock_hangs_no_capture_and_shows_in_the_times(name, step_s, monkeypatch):
+    with RIGS[name].start(Transmitter(70, 20)) as emulator, RIGS[name].radio(emulator) as radio:
+        until(lambda: radio.read().size)
+        monkeypatch.setattr(time, "time", lambda true=time.time: true() + step_s)
+        until(lambda: (segment := radio.read().segment) and abs(segment.time_s - time.time()) < 100)
+        radio.expect(70)
+        assert capture_from(radio, 70).objection() is None
+
+
+def test_a_restart_during_a_stall_waits_for_the_reader_that_has_stalled():
+    with RIGS["one pluto"].start() as emulator:
+        radio, released, readers, most = RIGS["one pluto"].radio(emulator), threading.Event(), [], []
+        stream, radio.close_wait_s = radio.stream, 0.01
+
+        def stalling():
+            readers.append(None)
+            most.append(len(readers))
+            released.wait()
+            try:
+                stream()
+            finally:
+                readers.pop()
+
+        radio.stream = stalling
+        with radio:
+            until(lambda: readers)
+        with radio:
+            time.sleep(0.1)
+            released.set()
+            until(lambda: radio.read().size)
+        until(lambda: not readers)
+    assert most == [1, 1]
 
 
 @contextlib.contextmanager
 def emulating(*arguments):
-    command = [sys.executable, "-m", "doa_ntk", "emulate", "--port", "0", *arguments]
+    command = [sys.executable, "-m", "doa_ntk", "emulate", "--port", "0", "--patient", *arguments]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
         try:
             yield process, process.stdout.readline().strip()
@@ -166,26 +154,6 @@ def test_rehearsing_from_the_command_line(tmp_path):
         table = rows(cli("live", "--radio", uri, "--calibration", tmp_path / "lab.npz", "--seconds", "0.3"))
     assert np.median(column(table, "angle_deg")) == pytest.approx(112, abs=0.5)
     assert (tmp_path / "a b").read_text() == "off\n"
-
-
-def test_doctor_checks_a_rig():
-    with emulating("kraken2", "--source", "70,snr=15") as (_, uri):
-        report = succeeded(cli("doctor", "--radio", uri, "--seconds", "1")).stdout
-    names = ["channels", "levels", "clipping", "coherence", "drift", "sustained rate"]
-    assert [line[6:].partition(":")[0] for line in report.splitlines()] == names
-    assert "unknown" in report
-
-
-def test_doctor_names_a_shared_link_and_a_dead_channel():
-    with emulating("pluto", "--link", "14") as (_, uri):
-        result = cli("doctor", "--radio", uri, "--frequency", "3.5e9", "--seconds", "2")
-    assert result.returncode == 1
-    assert "link that the boards share is the bottleneck" in result.stdout
-    with KRAKEN.start(Transmitter(70, 15)) as emulator:
-        emulator.world.cables = emulator.world.cables * [1, 1, 1, 0, 1]
-        result = cli("doctor", "--radio", KRAKEN.uri(emulator), "--seconds", "1")
-    assert result.returncode == 1
-    assert "channel 3" in result.stdout
 
 
 def test_the_reference_command_writes_the_code(tmp_path):

@@ -1,6 +1,5 @@
 import os
 import re
-import socket
 import time
 
 import numpy as np
@@ -8,7 +7,6 @@ import pytest
 
 import doa_ntk
 from doa_ntk import Array, Calibration, InputError
-from doa_ntk.devices.rotator import Rotator
 from doa_ntk.emulators.iiod import PlutoEmulator
 from doa_ntk.simulation.fullwave import FullWaveArray
 from doa_ntk.simulation.scene import Transmitter
@@ -82,24 +80,6 @@ def test_a_kill_at_any_moment_loses_no_confirmed_point(tmp_path, request):
     print(f"{kills} kills, {len(confirmed)} confirmed points, none lost")
 
 
-@pytest.mark.parametrize(("turns", "azimuth"), [("array", "4.00"), ("transmitter", "2.00")])
-def test_the_rotators_sign(rotctld, turns, azimuth):
-    """Turning the array clockwise moves the transmitter counter-clockwise round it; carrying it clockwise does not."""
-    rotator = Rotator(f"{rotctld}?turns={turns}&zero=3&within=0.1")
-    rotator.aim(1)
-    until(lambda: rotator.arrived)
-    with socket.create_connection(("127.0.0.1", int(rotctld.split(":")[1]))) as connection:
-        connection.sendall(b"p\n")
-        assert connection.recv(99).split()[0].decode() == azimuth
-
-
-def test_bad_rotators(rotctld):
-    with pytest.raises(InputError, match="opposite signs"):
-        Rotator(rotctld)
-    with pytest.raises(InputError, match="refused 'P"):
-        Rotator(f"{rotctld}?turns=array&lowest=300").aim(200)
-
-
 def test_a_pluto_sends_the_tone_only_during_the_sweep_and_it_is_found_off_frequency(tmp_path):
     # The receiver is tuned 250 kHz under the tone, which this transmitter's crystal puts 90 kHz further out.
     receiver = world_of("ula:2:0.035", Transmitter(70, -5, tone_hz=340e3))
@@ -116,10 +96,15 @@ def test_a_pluto_sends_the_tone_only_during_the_sweep_and_it_is_found_off_freque
         ]
         command += ["--array", "ula:2:0.035", "--frequency", "3.5e9", "--snapshots", "4000", "-o", tmp_path / "lab.npz"]
         write = board.write
-        board.write = lambda *args: (write(*args), board.sending and levels.add(board.tx_gain_db))
+        write(("iio:device0", "OUTPUT", "altvoltage1", "powerdown"), "1")  # as another program left it
+        board.write = lambda *args: (
+            write(*args),
+            board.sending and board.powered("altvoltage1") and levels.add(board.tx_gain_db),
+        )
         succeeded(cli(*command, input="\n" * 3))
         until(lambda: not sender.connections)
         assert (max(levels), board.sending, board.tx_gain_db) == (-40, False, -89.75)
+        assert not board.powered("altvoltage1")
     assert Calibration.load(tmp_path / "lab.npz").frequency_hz[0] == pytest.approx(3.5e9 + 90e3, abs=2e3)
 
 

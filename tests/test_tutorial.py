@@ -18,7 +18,7 @@ def test_the_field_day(tmp_path, rotctld):
     commands = [
         shlex.split(line, comments=True)[1:] for line in re.findall(r"^doa-ntk .*", text.replace("\\\n", ""), re.M)
     ]
-    emulate = [sys.executable, "-m", "doa_ntk", *commands[0], "--port", "0"]
+    emulate = [sys.executable, "-m", "doa_ntk", *commands[0], "--port", "0", "--patient"]
     with subprocess.Popen(emulate, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as emulator:
         try:
             station = re.search(r"```toml\n(.*?)```", text, re.S)[1]

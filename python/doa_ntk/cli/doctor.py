@@ -1,29 +1,40 @@
 """Check this installation or a rig, and say how to mend what is wrong.
 
-With --radio it checks the rig instead: channels, levels, clipping, coherence, drift and sustained rate.
+With --radio it checks the rig instead: channels, levels, clipping, coherence, drift and sustained rate. --bundle
+also saves what a bug report needs: the findings, versions, radio's attributes and log, and a second of samples.
 
 examples:
   doa-ntk doctor
   doa-ntk doctor --calibration lab.npz
-  doa-ntk doctor --radio kraken://192.168.1.20
+  doa-ntk doctor --radio kraken://192.168.1.20 --bundle rig.zip
   doa-ntk doctor --radio 'pluto://192.168.2.1,192.168.3.1,192.168.4.1?reference=internal' --frequency 3.5e9
 """
+
+from __future__ import annotations
 
 import subprocess
 import sys
 import tempfile
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from .. import __version__
 from ..errors import InputError, number
+from ..util.files import claimed
 from ..util.resources import SHARE
 from . import options, terminal
 from .companion import find_tool
 from .running import has_screen
+
+if TYPE_CHECKING:
+    from ..devices.bundle import Bundle
+    from ..devices.radios.base import Radio
+    from ..stream.records import Chunk
 
 _GNU_RADIO_ADVICE = (
     "Install GNU Radio 3.10, then gr-doa_ntk into the same Python. A virtual environment needs --system-site-packages."
@@ -39,34 +50,63 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--frequency", **options.HZ, help="to check the radio at")
     parser.add_argument("--channels", type=int, metavar="N", help="of a Kraken that does not have 5")
     parser.add_argument("--seconds", type=float, default=5, metavar="N", help="to listen for (5)")
+    parser.add_argument("--bundle", nargs="?", const="doctor.zip", metavar="FILE", help="a zip to write (%(const)s)")
+    parser.add_argument("--overwrite", action="store_true", help="replace it if it exists")
 
 
 def run(args: Namespace) -> int:
     options.use_station(args)
     if not args.radio:
         options.refuse(args, "without --radio", "frequency", "sample_rate", "gain", "keep_dc", "channels", "seconds")
-    failed = False
-    for name, well, found in chain(_rig(args) if args.radio else _checked(_installation()), _checked(_stored(args))):
-        terminal.show(f"{'ok  ' if well else 'FAIL'}  {name}: {found}")
-        failed |= not well
-    return int(failed)
+    if not args.bundle:
+        options.refuse(args, "without --bundle", "overwrite")
+    radio, bundle, lines = _radio(args) if args.radio else None, None, []
+    with ExitStack() as stack:
+        if args.bundle:
+            from ..devices.bundle import Bundle
+
+            inputs = [args.station, args.calibration, *getattr(radio, "files", ())]
+            stack.enter_context(claimed(args.bundle, args.overwrite, inputs))
+            bundle = stack.enter_context(Bundle())
+        findings = _rig(radio, args.seconds, bundle) if radio else _checked(_installation())
+        for name, well, found in chain(findings, _checked(_stored(args))):
+            lines.append(f"{'ok  ' if well else 'FAIL'}  {name}: {found}")
+            terminal.show(lines[-1])
+        if bundle:
+            bundle.save(args.bundle, "\n".join(lines), {"radio": args.radio, **getattr(radio, "attributes", {})})
+            terminal.say(f"Wrote {args.bundle}.")
+    return int(any(line.startswith("FAIL") for line in lines))
 
 
-def _rig(args: Namespace) -> Iterator[tuple[str, bool, str]]:
+def _radio(args: Namespace) -> Radio:
     from ..devices.radios import make_radio
     from ..devices.radios.base import Request
-    from ..devices.rig_check import check_rig
 
-    seconds = number("--seconds", args.seconds, 0.1, 3600)
-    radio = make_radio(
-        args.radio, Request(args.channels, None, args.frequency, args.sample_rate, False, args.gain, args.keep_dc)
-    )
+    number("--seconds", args.seconds, 0.1, 3600)
+    request = Request(args.channels, None, args.frequency, args.sample_rate, False, args.gain, args.keep_dc)
+    radio = make_radio(args.radio, request)
     options.check_radio(args, radio)
     if args.channels not in (None, radio.channels):
         raise InputError(f"wrong channel count: {args.radio} has {radio.channels} channels, not {args.channels}")
-    with terminal.progress("Listening", seconds, "s", unit_scale=True) as bar:
-        findings = list(check_rig(radio, seconds, bar.update))
-    yield from findings
+    return radio
+
+
+def _rig(radio: Radio, seconds: float, bundle: Bundle | None) -> Iterator[tuple[str, bool, str]]:
+    from ..devices.radios.aligned import AlignedRadio
+    from ..devices.rig_check import check_rig
+
+    def on_chunk(chunk: Chunk) -> None:
+        bar.set_description(radio.health.state[:40], refresh=False)
+        bar.update(chunk.size / radio.sample_rate_hz)
+        if bundle:
+            bundle.add(chunk, radio.sample_rate_hz)
+
+    if bundle and isinstance(radio, AlignedRadio):
+        radio.tap = bundle.add_raw
+    with terminal.progress("Listening", seconds, "s", unit_scale=True, miniters=0) as bar:
+        for finding in check_rig(radio, seconds, on_chunk):
+            bar.close()
+            yield finding
 
 
 def _installation() -> dict[str, Callable[[], str]]:

@@ -42,6 +42,9 @@ def configure(parser: ArgumentParser) -> None:
     options.add_scene(parser)
     parser.add_argument("--drift", default=3, **options.DEG, help="most phase drift in a minute (3)")
     parser.add_argument("--rotator", metavar="URI", help="carry the first source on this rotator, as calibrate has it")
+    parser.add_argument(
+        "--patient", action="store_true", help="let time wait for a slow client, which then loses nothing"
+    )
     boards = parser.add_argument_group("pluto and fmcomms5")
     boards.add_argument("--reference", choices=("internal", "code", "noise"), default="internal")
     options.add_sample_rate(boards, "1e6; an external reference must match the client's")
@@ -75,6 +78,7 @@ def run(args: Namespace) -> int:
 
 def _start(args: Namespace) -> Emulator:
     from ..array import Array
+    from ..emulators.clock import PatientClock
     from ..emulators.world import World
     from ..simulation.scene import parse_transmitters
 
@@ -90,6 +94,7 @@ def _start(args: Namespace) -> Emulator:
         None,
         drift,
         args.radiated_from,
+        PatientClock() if args.patient else None,
     )
     world.antennas(frequency_hz)
     if args.rotator:

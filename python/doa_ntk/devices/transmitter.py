@@ -7,7 +7,7 @@ import numpy as np
 
 from ..errors import InputError, number
 from ..util.uris import query_options
-from .radios.iio_unit import TX_OFF_DB, board_uris, buffered, library
+from .radios.iio_unit import TX_LO, TX_OFF_DB, board_uris, buffered, library, power
 
 OFFSET_HZ = 250e3  # of the tone from the transmitter's and the receiver's oscillators, whose leakage is at DC
 SEARCH_HZ = 100e3  # a Pluto's own crystal may put the tone this far out
@@ -35,6 +35,7 @@ class ToneTransmitter:
         try:
             self._device = device = self._adi.Pluto(uri=self._uri)
             device.tx_hardwaregain_chan0 = TX_OFF_DB
+            power(device._ctrl, TX_LO, True)
             self._adi.ad9364.sample_rate.fset(device, int(_RATE_HZ))
             device.tx_lo, device.tx_rf_bandwidth = round(self._frequency_hz - OFFSET_HZ), int(_RATE_HZ)
             device.tx_cyclic_buffer = True
@@ -50,4 +51,5 @@ class ToneTransmitter:
             with contextlib.suppress(OSError):
                 device.tx_hardwaregain_chan0 = TX_OFF_DB
                 device.disable_dds()
+                power(device._ctrl, TX_LO, False)
             device.tx_destroy_buffer()

@@ -7,6 +7,8 @@ import time
 class Clock:
     """Real time. A client that falls behind loses samples, as it would on hardware."""
 
+    patient = False
+
     def __init__(self) -> None:
         self._epoch_s = time.monotonic()
 
@@ -22,6 +24,7 @@ class Clock:
 class PatientClock(Clock):
     """Goes only as far as it has been waited for, and no faster than real time. So a slow client loses nothing."""
 
+    patient = True
     _MOST_LAG_S = 0.1  # that it makes up for, so that the overheads of each call do not add up
 
     def __init__(self) -> None:

@@ -14,10 +14,16 @@ from .server import HOST, Emulator
 from .world import World
 
 _MAX_BYTES = 2**27
+_PAUSE_S, _MOST_PAUSES = 0.01, 30  # well short of a client's time-out
 
 
 class PlutoEmulator(Emulator):
-    """A board for every two channels, on a port each. Their samples share a link of ``link_bytes_s``."""
+    """A board for every two channels, on a port each. Their samples share a link of ``link_bytes_s``.
+
+    Attributes:
+        boards: by port. Reorder them, and they have changed places.
+        exclusive: whether a board refuses a second context, as it does on USB.
+    """
 
     scheme, chips = "pluto", 1
 
@@ -30,7 +36,8 @@ class PlutoEmulator(Emulator):
             Board(world, first, self.chips, receivers_each) for first in range(0, world.array.channels, each)
         ]
         self._link_bytes_s, self._link_free_s, self._link = link_bytes_s, 0.0, threading.Lock()
-        port = self.serve(port, *(partial(self._converse, board) for board in self.boards))
+        self.exclusive, self._contexts = False, dict[Board, socket.socket]()
+        port = self.serve(port, *(partial(self._converse, place) for place in range(len(self.boards))))
         self.uri = f"{self.scheme}://" + ",".join(f"{HOST}:{port + index}" for index in range(len(self.boards)))
 
     def overflow(self) -> None:
@@ -43,7 +50,8 @@ class PlutoEmulator(Emulator):
         rng = self.world.rng
         self.boards[rng.integers(len(self.boards))].lose(int(rng.integers(1, 800)), flagged)
 
-    def _converse(self, board: Board, connection: socket.socket) -> None:
+    def _converse(self, place: int, connection: socket.socket) -> None:
+        board = self.boards[place]
         masks: dict[str, str] = {}  # of the buffers that this connection has open
         try:
             with connection.makefile("rb") as requests:
@@ -60,8 +68,8 @@ class PlutoEmulator(Emulator):
                         reply = b"%d\n" % -errno.EINVAL
                     connection.sendall(reply)
         finally:
-            if TX in masks:
-                board.transmit(None)
+            for device in masks:
+                _close(board, device)
 
     def _answer(
         self,
@@ -74,6 +82,10 @@ class PlutoEmulator(Emulator):
     ) -> bytes:
         if verb == "READBUF":
             return self._samples(board, masks[words[0]])
+        if verb == "PRINT" and self.exclusive:
+            if (holder := self._contexts.get(board)) and not _has_closed(holder):
+                return b"%d\n" % -errno.EBUSY
+            self._contexts[board] = connection
         if verb in ("PRINT", "READ"):
             value = board.xml() if verb == "PRINT" else board.read(_key(words)).encode() + b"\0"
             return b"%d\n%s\n" % (len(value), value)
@@ -93,8 +105,8 @@ class PlutoEmulator(Emulator):
             if words[0] == RX:
                 board.open_buffer(min(int(words[1]), _MAX_BYTES // 16))
         elif verb == "CLOSE":
-            if masks.pop(words[0]) and words[0] == TX:
-                board.transmit(None)
+            del masks[words[0]]
+            _close(board, words[0])
         elif verb == "SET":
             board.kernel_buffers = int(words[2])
         elif verb not in ("TIMEOUT", "GETTRIG"):
@@ -102,8 +114,13 @@ class PlutoEmulator(Emulator):
         return b"0\n"
 
     def _samples(self, board: Board, mask: str) -> bytes:
+        pauses = _MOST_PAUSES * self.world.clock.patient
         while (buffer := board.take_buffer()) is None:
-            self.hold(board.due_s)
+            if pauses and any(other.behind for other in self.boards):  # or this one would take the time past them
+                pauses -= 1
+                self.closed.wait(_PAUSE_S)
+            else:
+                self.hold(board.due_s)
         enabled = [index for index in range(buffer.shape[1]) if int(mask, 16) >> index & 1]
         payload = (buffer if len(enabled) == buffer.shape[1] else buffer[:, enabled]).tobytes()
         with self._link:
@@ -118,6 +135,21 @@ class PlutoEmulator(Emulator):
 
 class Fmcomms5Emulator(PlutoEmulator):
     scheme, chips = "fmcomms5", 2
+
+
+def _close(board: Board, device: str) -> None:
+    if device == TX:
+        board.transmit(None)
+    else:
+        board.close_buffer()
+
+
+def _has_closed(connection: socket.socket) -> bool:
+    """Whether its client has gone, even if its thread has yet to see that."""
+    try:
+        return connection.recv(99, socket.MSG_PEEK | socket.MSG_DONTWAIT).strip() in (b"", b"EXIT")
+    except OSError as error:
+        return not isinstance(error, BlockingIOError)
 
 
 def _key(words: list[str]) -> Key:

@@ -91,6 +91,7 @@ class Air(NamedTuple):
     transmitters: tuple[Transmitter, ...]
     reference: Wave | None = None
     reference_level: float = 0.0  # amplitude over the noise
+    reference_ppm: float = 0.0  # error of its transmitter's oscillator
 
 
 class World:
@@ -171,6 +172,9 @@ class Tuning(NamedTuple):
     phases: NDArray  # (C,) at ``since_s``
     since_s: float
     lags: NDArray  # (C,) whole samples
+    ppm: float = 0.0  # error of the oscillators, from how they were programmed
+    deaf: bool = False  # with the oscillators powered down
+    dc: float = 1.0  # over the usual
 
 
 class Receivers:
@@ -220,6 +224,12 @@ class Receivers:
     def _render(self, out: NDArray, start: int, fraction: float, rate_hz: float, air: Air, tuning: Tuning) -> None:
         world, count, time_s = self.world, out.shape[1], start / rate_hz
         antennas = world.antennas(tuning.frequency_hz)
+
+        def off_frequency(ppm: float) -> NDArray | None:
+            cycles = ppm * 1e-6 * tuning.frequency_hz * (time_s + np.arange(count * bool(ppm)) / rate_hz)
+            return np.exp(2j * np.pi * cycles) if ppm else None
+
+        offset = off_frequency(-self.clock_ppm - tuning.ppm)
         arrivals: list[tuple[Wave, NDArray, NDArray | None]] = []
         for index, source in enumerate(air.transmitters):
             wave = _noise(100 + index) if source.tone_hz is None else _tone(source.tone_hz / rate_hz)
@@ -229,7 +239,7 @@ class Receivers:
             path = (
                 world.couplers if world.reference_deg is None else antennas.response(world.reference_deg) * world.cables
             )
-            arrivals.append((air.reference, air.reference_level * path, None))
+            arrivals.append((air.reference, air.reference_level * path, off_frequency(air.reference_ppm)))
         scales = tuning.noise_rms * self._full_scale
         turns = scales * np.exp(1j * (tuning.phases + self._drift * (time_s - tuning.since_s)))
         for c, (channel, row) in enumerate(zip(self.channels, out, strict=True)):
@@ -238,13 +248,11 @@ class Receivers:
                 np.float32(scales[c]),
                 out=row,
             )
-            for wave, amplitudes, gate in arrivals:
+            for wave, amplitudes, gate in () if tuning.deaf else arrivals:
                 part = wave.read(start - tuning.lags[c], fraction, count) * np.complex64(amplitudes[channel] * turns[c])
                 row += part if gate is None else part * gate
             row *= _phase_noise().read(start + self._oscillators[c], 0.0, count)
-            if self.clock_ppm:
-                row *= np.exp(
-                    -2j * np.pi * self.clock_ppm * 1e-6 * tuning.frequency_hz * (time_s + np.arange(count) / rate_hz)
-                )
+            if offset is not None:
+                row *= offset
             row += row.conj() * np.complex64(self._image[c])
-            row += np.complex64(self._dc[c] * scales[c])
+            row += np.complex64(self._dc[c] * tuning.dc * scales[c])

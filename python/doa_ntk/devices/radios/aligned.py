@@ -5,7 +5,7 @@ import logging
 import math
 import time
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import accumulate
 
@@ -56,6 +56,7 @@ class AlignedRadio(LiveRadio):
         self.serials = [serial.strip() for serial in options["serials"].split(",")] if "serials" in options else []
         if self.serials and (len(self.serials) != units or not all(self.serials)):
             raise InputError(f"give a serial number for each of the {units} devices, as in serials=A,B")
+        self.tap: Callable[[int, NDArray, float], None] | None = None  #: given each unit's samples, and their rate
         compile_now()
 
     @abstractmethod
@@ -65,6 +66,11 @@ class AlignedRadio(LiveRadio):
     def configure(self, units: Sequence[Unit], settings: Settings) -> None:
         for unit in units:
             unit.configure(settings.frequency_hz or 0, settings.gain_db or 0, self.sample_rate_hz)
+
+    @property
+    def reference_source(self) -> str:
+        """What sends the reference, if that is one of the units."""
+        return ""
 
     def overflowed(self, units: Sequence[Unit]) -> None:
         """Make another overflow less likely, if anything can. The units are stopped."""
@@ -86,6 +92,10 @@ class AlignedRadio(LiveRadio):
                     self.dropped()
                     self.report(f"overflow on {error}; aligning again", warn=True)
                     self.overflowed(units)
+                except InputError as error:
+                    if applied == settings and self.reference_source:
+                        raise InputError(f"{error}. It is {self.reference_source}") from None
+                    raise
 
     @contextlib.contextmanager
     def _connected(self) -> Iterator[list[Unit]]:
@@ -120,6 +130,8 @@ class AlignedRadio(LiveRadio):
                 if not (arrival := readers.take()):
                     continue
                 index, samples, arrived_s = arrival
+                if self.tap:
+                    self.tap(index, samples, rate_hz)
                 position = timing.received
                 if index == 0:
                     timing.note(samples.shape[1], arrived_s)

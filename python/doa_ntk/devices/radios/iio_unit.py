@@ -2,9 +2,11 @@
 
 import contextlib
 import errno
+import gc
 import traceback
 from collections.abc import Callable
 from typing import Any
+from weakref import WeakSet
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,9 +16,17 @@ from ...util.extras import extra
 from .units import Overflow, Unit
 
 TX_OFF_DB = -89.75
-_FULL_SCALE, _TX_RMS = 2048, 2**12
+# Each buffer costs a round trip and a turn at the interpreter's lock, so a busy computer needs long ones.
+BUFFER_S, LONGEST_BUFFER_S = 0.016, 0.13
+_FULL_SCALE, _TX_RMS = 2048, 2**13  # the code's I and Q peak at under four times its RMS
 _OVERFLOW_REGISTER, _OVERFLOW = 0x80000088, 0x4
-_BUFFER_S, _KERNEL_BUFFERS = 0.016, 32
+_KERNEL_BUFFERS, _KERNEL_SAMPLES = 32, 2**21
+RX_LO, TX_LO = "altvoltage0", "altvoltage1"
+_REPORTED = {
+    *("xo_correction", "ensm_mode", "calib_mode", "rx_path_rates", "frequency", "powerdown", "sampling_frequency"),
+    *("rf_bandwidth", "rf_port_select", "gain_control_mode", "hardwaregain", "quadrature_tracking_en", "rssi"),
+}
+_closed: WeakSet[Any] = WeakSet()  # contexts that have yet to be destroyed
 _TIMEOUT_MS = 1000  # libiio's own 5 s would hold up Ctrl-C
 _ONE_RECEIVER = (
     "has one receiver. On a Rev C or D Pluto, run fw_setenv for each of 'attr_name compatible', 'attr_val ad9361', "
@@ -54,13 +64,26 @@ def buffered(action: Callable[..., Any], *args: Any) -> Any:
         raise
 
 
+def power(control: Any, oscillator: str, on: bool) -> None:
+    """An oscillator's state outlives a program, and others leave theirs off. Old firmware has no such switch."""
+    if switch := control.find_channel(oscillator, True).attrs.get("powerdown"):
+        switch.value = "0" if on else "1"
+
+
+def _destroy_closed_contexts() -> None:
+    """One on USB excludes any other. Only its last reference destroys it, and an error's traceback may hold that."""
+    if _closed:
+        gc.collect()
+
+
 class IioUnit(Unit):
     """Connects to one of `board_uris`."""
 
     def __init__(self, uri: str, chips: int) -> None:
         adi = library()
         self.name, self._suffixes = uri, ("", "_chip_b")[:chips]
-        self._sending = False
+        self._sending = self._clock_changed = False
+        _destroy_closed_contexts()
         try:
             self._device = device = (adi.ad9361 if chips == 1 else adi.FMComms5)(uri=uri)
         except Exception as error:  # the library raises a bare Exception for everything
@@ -73,7 +96,25 @@ class IioUnit(Unit):
             raise InputError(f"{uri} is not an FMComms5")
         if not device._rxadc.find_channel("voltage3"):
             raise InputError(f"{uri} {_ONE_RECEIVER}")
-        self.channels, self.size = 2 * chips, 0
+        self.channels, self.size, self.serial = 2 * chips, 0, device.ctx.attrs.get("hw_serial", "")
+
+    @property
+    def clock_hz(self) -> int:
+        """What it takes its reference clock to be."""
+        return int(self._controls[0].attrs["xo_correction"].value)
+
+    def set_clock(self, clock_hz: int) -> None:
+        """Before `configure`, which works the PLLs' settings out from it. It lasts until the board restarts."""
+        if (own_hz := self.clock_hz) == clock_hz:
+            return
+        self._clock_changed = True
+        try:
+            for control in self._controls:
+                control.attrs["xo_correction"].value = str(clock_hz)
+        except OSError as error:
+            if error.errno != errno.EINVAL:
+                raise
+            raise InputError(f"{self} is set up for a clock of {own_hz} Hz, and the rest for {clock_hz} Hz") from None
 
     def _set(self, name: str, value: Any) -> None:
         """Set a property on every chip; ``{}`` marks where chip B's name differs."""
@@ -85,8 +126,10 @@ class IioUnit(Unit):
     def configure(self, frequency_hz: float, gain_db: float, sample_rate_hz: float) -> None:
         device = self._device
         try:
-            if device.sample_rate != round(sample_rate_hz):
-                device.sample_rate = round(sample_rate_hz)
+            for control in self._controls:
+                power(control, RX_LO, True)
+            if self._clock_changed or device.sample_rate != round(sample_rate_hz):
+                device.sample_rate, self._clock_changed = round(sample_rate_hz), False
             self._set("rx_rf_bandwidth{}", round(sample_rate_hz))
             self._set("rx_lo{}", round(frequency_hz))
             for channel in (0, 1):
@@ -101,22 +144,39 @@ class IioUnit(Unit):
                 f"{self.name} refuses {frequency_hz:g} Hz with {gain_db:g} dB at {sample_rate_hz:g} S/s. "
                 "A stock Pluto tunes from 325 to 3800 MHz, and the highest gain falls with frequency"
             ) from None
-        self.size = 2 ** round(np.log2(_BUFFER_S * sample_rate_hz))
-        device.rx_enabled_channels, device.rx_buffer_size = list(range(self.channels)), self.size
-        device._rxadc.set_kernel_buffers_count(min(_KERNEL_BUFFERS, max(2**21 // self.size, 4)))
+        device.rx_enabled_channels = list(range(self.channels))
 
-    def load_reference(self, code: NDArray, frequency_hz: float, sample_rate_hz: float) -> None:
-        """Loop the code through the first transmitter, turned right down until `set_level`."""
-        device = self._device
-        self._sending = True
+    def silence(self) -> None:
+        """Every transmitter, and its oscillator, which leaks into the receivers."""
         for channel in (0, 1):
             self._set(f"tx_hardwaregain{{}}_chan{channel}", TX_OFF_DB)
+        for control in self._controls:
+            power(control, TX_LO, False)
+
+    def size_buffers(self, length_s: float, sample_rate_hz: float) -> None:
+        self._device.rx_buffer_size = self.size = min(
+            2 ** round(np.log2(length_s * sample_rate_hz)), _KERNEL_SAMPLES // 4
+        )
+        count = min(_KERNEL_BUFFERS, _KERNEL_SAMPLES // self.size)
+        self._device._rxadc.set_kernel_buffers_count(count)
+        self.capacity_s = (count + 1) * self.size / sample_rate_hz
+
+    def load_reference(self, code: NDArray, frequency_hz: float, sample_rate_hz: float) -> None:
+        """Loop the code through the first transmitter. After `silence`, nothing goes out until `send`."""
+        device = self._device
+        self._sending = True
+        power(self._controls[0], TX_LO, True)
         device.tx_lo, device.tx_rf_bandwidth = round(frequency_hz), round(sample_rate_hz)
         device.tx_enabled_channels, device.tx_cyclic_buffer = [0], True
-        buffered(device.tx, code * _TX_RMS)
+        buffered(device.tx, np.clip(code.view(np.float32) * _TX_RMS, -32767, 32767).view(np.complex64))
 
-    def set_level(self, level_db: float) -> None:
-        self._device.tx_hardwaregain_chan0 = float(level_db)
+    def send(self, level_db: float | None) -> None:
+        """At this transmit gain. With None, its oscillator stops too."""
+        if level_db is not None:
+            power(self._controls[0], TX_LO, True)
+        self._device.tx_hardwaregain_chan0 = TX_OFF_DB if level_db is None else float(level_db)
+        if level_db is None:
+            power(self._controls[0], TX_LO, False)
 
     def start(self) -> None:
         """Begin a new buffer, so that nothing from before the last change of settings is left in the kernel's."""
@@ -143,10 +203,25 @@ class IioUnit(Unit):
         if self._sending:
             self._sending = False
             with contextlib.suppress(OSError):
-                self.set_level(TX_OFF_DB)
+                self.send(None)
                 self._device.disable_dds()
         self._device.tx_destroy_buffer()
         self._device.rx_destroy_buffer()
 
     def close(self) -> None:
         self.stop()
+        _closed.add(self._device.ctx)
+        del self._device, self._controls
+        _destroy_closed_contexts()
+
+    def attributes(self) -> dict[str, Any]:
+        found = dict(self._device.ctx.attrs)
+        for control in self._controls:
+            for side in (control, *control.channels):
+                prefix = f"{control.name}/" + (
+                    "" if side is control else f"{'out' if side.output else 'in'}_{side.id}_"
+                )
+                for name in _REPORTED & side.attrs.keys():
+                    with contextlib.suppress(OSError):
+                        found[prefix + name] = side.attrs[name].value
+        return dict(sorted(found.items()))

@@ -131,8 +131,8 @@ class LiveRadio(Radio):
         return Chunk(np.empty((self.channels, 0), np.complex64))
 
     def report(self, state: str, well: bool = False, warn: bool = False) -> None:
-        if warn and state != self.health.state:
-            log.warning("%s: %s", self.name, state)
+        if state != self.health.state:
+            log.log(logging.WARNING if warn else logging.INFO, "%s: %s", self.name, state)
         self.health = self.health._replace(state=state, well=well)
 
     def dropped(self, count: int = 1) -> None:

@@ -1,6 +1,7 @@
 """Keeping streams aligned: measure, stream, and measure again before the phases can have drifted."""
 
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,15 +14,20 @@ from ...util.blas import one_thread
 from ..integrity import Integrity
 from ..records import Chunk, Segment
 from .backlog import Backlog, Waiting
+from .code_probe import CodeProbe
 from .correction import REACH, Correction, cancel
+from .drift import Drift, drift
+from .level import Level
 from .measure import Fit
-from .probes import NO_SHARED_CLOCK, BandNoiseProbe, CodeProbe, NotMeasured, Probe, SwitchedNoiseProbe
+from .noise_probes import BandNoiseProbe, SwitchedNoiseProbe
+from .probe import NO_SHARED_CLOCK, NotMeasured, Probe
 from .reference import MAX_RATE_HZ, Reference
 
 _FIRST_INTERVAL_S = 0.5  # it doubles while the phases hold still
 _CONFIRM_S = 0.15
 STILL_DEG, _STEADY_DEG = 2.0, 5.0  # change between checks: to wait longer, and to go on at all
 _MAX_UNSTEADY = 4
+_REMEMBERED = 1024  # measurements, for the drift
 
 
 class Piece(NamedTuple):
@@ -36,13 +42,12 @@ class Aligner:
     the old alignment goes on with the fault ``REFERENCE_OVERDUE``. A slip brings the next measurement forward.
 
     Args:
-        turn: switches the reference, in place of its own switch.
+        level: of our own transmitter, if that sends the reference.
         patient: keep trying if the first alignment fails. Otherwise that is an error.
 
     Attributes:
         problem: why the streams are not aligned, or nothing if they are.
         fit: the last measurement.
-        drift_deg_min: how fast the phases have moved against each other since they were first steady.
     """
 
     def __init__(
@@ -50,21 +55,22 @@ class Aligner:
         channels: int,
         sample_rate_hz: float,
         reference: Reference,
-        turn: Callable[[bool], None] | None = None,
+        level: Level | None = None,
         patient: bool = False,
     ) -> None:
         self._rate_hz = number("the sample rate to align at", sample_rate_hz, 1e4, MAX_RATE_HZ)
         self._reference, self._patient, self._notch = reference, patient, reference.band(sample_rate_hz)
-        self._turn = None if reference.always_on else turn or reference.turn
+        self._turn = None if reference.always_on else (level or reference).turn
         self.backlog = Backlog(channels)
-        kind = CodeProbe if reference.kind != "noise" else BandNoiseProbe if self._notch else SwitchedNoiseProbe
-        self._probe: Probe = kind(self.backlog, sample_rate_hz, self._turn)
+        arguments = self.backlog, sample_rate_hz, self._turn
+        noise_probe = BandNoiseProbe if self._notch else SwitchedNoiseProbe
+        self._probe: Probe = noise_probe(*arguments) if reference.kind == "noise" else CodeProbe(*arguments, level)
         if isinstance(self._probe, BandNoiseProbe):
             self._probe.band = self._notch
-        self.problem, self.drift_deg_min = "aligning", 0.0
+        self.problem = "aligning"
         self.fit: Fit | None = None
         self._correction: Correction | None = None
-        self._travelled_deg, self._watched_s, self._measured_at = np.zeros(channels), 0.0, 0
+        self._measured: deque[tuple[float, NDArray, NDArray]] = deque(maxlen=_REMEMBERED)  # time, gains and errors
         self._due, self._end = 0, -1
         self._integrity = Integrity(channels, warn=False)
         self._pieces: list[Piece] = []
@@ -113,9 +119,9 @@ class Aligner:
                 self.backlog.skip(self._samples(interval_s))
 
     @property
-    def drifted_deg(self) -> float:
-        """How far the phases have moved against each other, in the time that ``drift_deg_min`` is measured over."""
-        return float(np.ptp(self._travelled_deg))
+    def drift(self) -> Drift | None:
+        """Over the measurements so far."""
+        return drift(*map(np.array, zip(*self._measured, strict=True))) if self._measured else None
 
     def _samples(self, seconds: float) -> int:
         return int(seconds * self._rate_hz)
@@ -125,19 +131,16 @@ class Aligner:
         largest_deg = 0.0
         for _ in range(_MAX_UNSTEADY):
             last, self.fit = self.fit, (yield from self._probe.measure())
-            last_at, self._measured_at = self._measured_at, self.backlog.positions[0]
+            self._measured.append((self.backlog.positions[0] / self._rate_hz, self.fit.gains, self.fit.errors_deg))
             moved_deg = np.full(len(self.fit.gains), 180.0)
-            if last:
-                turns = self.fit.gains * last.gains.conj()
-                moved_deg = np.degrees(np.angle(turns / turns[0]))
-            largest_deg = max(largest_deg, abs(moved_deg).max())
-            if abs(moved_deg).max() < _STEADY_DEG:
-                self._travelled_deg += moved_deg
-                self._watched_s += (self._measured_at - last_at) / self._rate_hz
-                self.drift_deg_min = self.drifted_deg / self._watched_s * 60
+            if last:  # by more than the measurements' own errors explain
+                turns, variances = self.fit.gains * last.gains.conj(), self.fit.errors_deg**2 + last.errors_deg**2
+                moved_deg = abs(np.angle(turns / turns[0], deg=True)) - 2 * np.sqrt(variances + variances[0])
+            largest_deg = max(largest_deg, moved_deg.max())
+            if moved_deg.max() < _STEADY_DEG:
                 return largest_deg
             self.backlog.skip(self._samples(_CONFIRM_S))
-        raise NotMeasured(abs(moved_deg) >= _STEADY_DEG, f"the phase keeps turning, so {NO_SHARED_CLOCK}")
+        raise NotMeasured(moved_deg >= _STEADY_DEG, f"the phase keeps turning, so {NO_SHARED_CLOCK}")
 
     def _pass_on(self, samples: NDArray, converted: NDArray, bandwidth: float) -> None:
         position = int(self.backlog.positions[0]) + REACH
