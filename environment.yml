@@ -14,4 +14,6 @@ dependencies:
   - scipy
   - pyqtgraph
   - pylibiio=0.26
+  - soapysdr=0.8
+  - uhd
   - pip

@@ -100,6 +100,8 @@ documentation: |-
       pluto://HOST,HOST,HOST?reference=internal
       fmcomms5://HOST?reference=internal
       kraken://HOST or, for Heimdall V2, kraken2://HOST
+      uhd://type=b200,serial=A;type=b200,serial=B?reference=code
+      soapy://driver=lime,serial=A?reference=code
       the path of a recording
     Simulated Array: ula:COUNT:SPACING_M, uca:COUNT:RADIUS_M or xy:X,Y:X,Y:... Empty gives a line at 0.3 wavelengths.
     Frequency, Gain: may change while running. A gain of None, or a Sample Rate of 0, is the radio's default.

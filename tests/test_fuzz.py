@@ -254,3 +254,19 @@ def test_recordings(recordings, form, data):
 def test_angles(text):
     with contextlib.suppress(InputError):
         assert 0 < len(plan(text.decode(errors="replace"), Rig("line").array)) <= 20_000
+
+
+@given(
+    st.sampled_from([b"uhd://type=x300,addr0=127.0.0.1,addr1=localhost", b"soapy://driver=lime,serial=A"]).flatmap(
+        lambda named: damaged(named + b"?reference=code&channels=0,1&antenna=A", [b";", b",", b"=", b"2", b" ", b"?"])
+    )
+)
+def test_a_damaged_sdr_address_is_refused_or_still_names_its_device(uri):
+    """None is opened."""
+    scheme, _, rest = uri.decode("latin-1").partition("://")
+    with contextlib.suppress(InputError):
+        radio = make_radio(f"{'soapy' if scheme == 'soapy' else 'uhd'}://{rest}", Request(frequency_hz=1e9))
+        for wiring in radio.wirings:
+            given = dict(pair.split("=") for pair in wiring.address.split(","))
+            assert given.get("type") or given["driver"] == "lime"
+            assert given.get("serial") or given.get("addr") or given["addr0"]

@@ -22,7 +22,7 @@ _STATION_FIELDS = {
     "sample_rate": "sample_rate_hz",
     "gain": "gain_db",
 }
-_RADIO_HELP = "sim:, kraken://HOST, kraken2://HOST, pluto://HOST,...?reference=..., fmcomms5://..., or a recording"
+_RADIO_HELP = "sim:, kraken://HOST, kraken2://HOST, pluto://..., fmcomms5://..., uhd://..., soapy://... or a recording"
 
 
 def _with_units(read: Callable[[str, str], float], metavar: str) -> dict[str, Any]:
@@ -102,7 +102,7 @@ def add_radio(parser: ArgumentParser) -> None:
     add_station(parser)
     parser.add_argument("--radio", metavar="URI", help=_RADIO_HELP)
     add_sample_rate(parser, "the radio's own")
-    parser.add_argument("--gain", **DB, help="default: 40 on a Pluto; a Kraken keeps its own")
+    parser.add_argument("--gain", **DB, help="default: 40 on a Pluto, 30 by UHD or Soapy; a Kraken's own")
     add_keep_dc(parser)
 
 

@@ -19,6 +19,8 @@ SCHEMES = {
     "fmcomms5": ("ad9361", "Fmcomms5"),
     "kraken": ("kraken_v1", "KrakenV1"),
     "kraken2": ("kraken_v2", "KrakenV2"),
+    "uhd": ("usrp", "Usrps"),
+    "soapy": ("soapy", "SoapyRadio"),
 }
 
 
