@@ -51,9 +51,6 @@ def trusted(window):
     return {"needles": [pointer.angle_deg for pointer in window.dial.pointers], "radio": window.radio.text()}
 
 
-usrp = trusted
-
-
 def lost(window):
     yield from trusted(window)
     Path("shown").touch()
@@ -102,12 +99,6 @@ def main(script, scenario):
             print(json.dumps(end.value))
         windows[0].window().close()
 
-    if scenario == "usrp":
-        from gnuradio import uhd
-
-        from rehearsal import UnalignedSource
-
-        uhd.usrp_source = lambda *_: UnalignedSource(Path("switch").resolve())
     run = QtWidgets.QApplication.exec_
     QtWidgets.QApplication.exec_ = staticmethod(lambda: (QtCore.QTimer.singleShot(0, drive), run()))
     runpy.run_path(script, run_name="__main__")

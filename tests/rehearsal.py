@@ -1,6 +1,5 @@
 """Emulated rigs on loopback, with Heimdall's frames and waits shortened."""
 
-import contextlib
 import tempfile
 import time
 from collections.abc import Callable
@@ -130,11 +129,6 @@ class UnalignedSource(gr.sync_block):
         self._pairs = [Receivers(world, channels, 3.5e9, 0.003, 2048) for channels in ((0, 1), (2, 3))]
         self._starts, self._broken = None, True
         self.set_output_multiple(4096)
-
-    def __getattr__(self, name):
-        with contextlib.suppress(AttributeError):
-            return super().__getattr__(name)
-        return lambda *_: None  # UHD's setters
 
     def stop(self):
         self.world.closed.set()

@@ -3,6 +3,7 @@
 import ast
 import csv
 import json
+import os
 import runpy
 import subprocess
 import sys
@@ -16,7 +17,8 @@ from doa_ntk import Calibration
 from doa_ntk.estimators import LIVE as LIVE_METHODS
 from doa_ntk.estimators.options import OPTIONS
 from doa_ntk.simulation.scene import Transmitter
-from rehearsal import RIGS, calibration_of
+from rehearsal import RIGS, calibration_of, world_of
+from sdr_bench import Bench
 from support import EXAMPLE, POSITION, ROOT, execute, free_port, python, refused, succeeded, until
 
 FLOWGRAPHS = sorted([*ROOT.glob("examples/*.grc"), *ROOT.glob("calibration_tools/*.grc")])
@@ -44,9 +46,8 @@ def generated(tmp_path_factory):
 @pytest.fixture
 def drive(generated, screen, tmp_path):
     def run(name, scenario, *options):
-        result = python(
-            ROOT / "tests/drive_window.py", generated / f"{name}.py", scenario, *options, env=screen, cwd=tmp_path
-        )
+        script, env = generated / f"{name}.py", os.environ | screen
+        result = python(ROOT / "tests/drive_window.py", script, scenario, *options, env=env, cwd=tmp_path)
         return json.loads(succeeded(result).stdout.splitlines()[-1])
 
     return run
@@ -121,10 +122,14 @@ def test_the_window_says_that_the_radio_is_lost(drive, tmp_path):
     assert shown["needles"] == []
 
 
-def test_the_usrp_example_with_a_stand_in_for_uhd(drive, tmp_path):
-    """UHD itself is not run: there is no emulator of its protocol."""
+def test_the_usrp_example_starts_its_boards_together(drive, tmp_path):
+    """The real gr-uhd and UHD, on two test boards whose clocks are most of a second apart until they are set."""
     calibration_of("fmcomms5").save(tmp_path / "lab.npz")
-    shown = drive("live_usrp", "usrp", "--switch", "sh -c 'echo $0 > switch'")
+    world = world_of(RIGS["fmcomms5"].array, Transmitter(70, 15), boot=9)
+    world.connect_reference("noise", 1e6)
+    world.follow_switch(tmp_path / "switch")
+    with Bench(world, "two x310s") as bench:
+        shown = drive("live_usrp", "trusted", "--address", *bench.addresses, "--switch", "sh -c 'echo $0 > switch'")
     assert shown["needles"] == pytest.approx([70], abs=1)
 
 
