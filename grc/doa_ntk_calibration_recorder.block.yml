@@ -115,7 +115,7 @@ documentation: |-
     Output:
       radio: to the Coherent Source's command. It keeps stale samples out of a point, and moves the simulator's transmitter.
 
-    Array: ula:COUNT:SPACING_M, uca:COUNT:RADIUS_M or xy:X,Y:X,Y:... in metres.
+    Array: ula:COUNT:SPACING_M, uca:COUNT:RADIUS_M[:cw] or xy:X,Y:X,Y:... in metres.
     Angles: FIRST:LAST:STEP or A,B,C. Empty gives every 10 degrees.
     Overwrite: replace an existing file at the first capture. Otherwise one is an error.
     Resume: add to an existing file: the angles that it lacks, or a new frequency.

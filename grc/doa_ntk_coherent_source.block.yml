@@ -103,7 +103,7 @@ documentation: |-
       uhd://type=b200,serial=A;type=b200,serial=B?reference=code
       soapy://driver=lime,serial=A?reference=code
       the path of a recording
-    Simulated Array: ula:COUNT:SPACING_M, uca:COUNT:RADIUS_M or xy:X,Y:X,Y:... Empty gives a line at 0.3 wavelengths.
+    Simulated Array: ula:COUNT:SPACING_M, uca:COUNT:RADIUS_M[:cw] or xy:X,Y:X,Y:... Empty gives a line at 0.3 wavelengths.
     Frequency, Gain: may change while running. A gain of None, or a Sample Rate of 0, is the radio's default.
     Streams: one vector keeps the wiring the same for any channel count.
     Real Time: hold a simulator or a recording to the sample rate.

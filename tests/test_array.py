@@ -20,6 +20,19 @@ def test_circle_runs_counter_clockwise_from_x():
     assert np.allclose(Array.parse(" UCA:4: 2").positions_m, [[2, 0], [0, 2], [-2, 0], [0, -2]])
 
 
+def test_a_clockwise_circle_is_the_stock_krakens():
+    turns = 2 * np.pi * np.arange(5) / 5
+    assert np.allclose(Array.parse("uca:5:2:CW").positions_m, 2 * np.c_[np.cos(turns), -np.sin(turns)])
+    assert Array.parse("uca:5:2:ccw") == Array.parse("uca:5:2") != Array.uca(5, 2, clockwise=True)
+
+
+def test_circles_are_known_however_they_are_written():
+    typed = np.round(Array.uca(5, 0.0204).positions_m[[3, 0, 4, 1, 2]] + 1, 3)
+    assert Array(typed).radius_m == pytest.approx(0.0204, rel=0.02)
+    others = ("ula:2:1", "ula:5:1", "xy:0,0:1,0:0,1", "xy:2,1:-2,1:-2,-1:2,-1")
+    assert {Array.parse(spec).radius_m for spec in others} == {None}
+
+
 @given(st.lists(st.tuples(st.integers(-999, 999), st.integers(-999, 999)), min_size=2, max_size=32, unique=True))
 def test_text_round_trip(points):
     array = Array(np.array(points) / 7)
@@ -44,6 +57,8 @@ def test_any_text_is_read_or_refused(text):
         ("xy:0,0:0,0", "same position"),
         ("xy:0,0:1", "table of numbers"),
         ("star:5", "cannot read"),
+        ("uca:5:0.24:left", ":cw"),
+        ("ula:5:0.24:cw", "cannot read"),
     ],
 )
 def test_bad_arrays(spec, cause):

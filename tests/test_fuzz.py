@@ -48,7 +48,10 @@ def damaged(draw, original, pieces=()):
 class Wire(io.BytesIO):
     """A connection on which these bytes arrive, and then no more."""
 
-    recv_into = io.BytesIO.readinto
+    recv_into, recv, arrived_s = io.BytesIO.readinto, io.BytesIO.read, 0.0
+
+    def shutdown(self, _):
+        pass
 
     def sendall(self, _):
         pass
@@ -62,7 +65,8 @@ class Wire(io.BytesIO):
 
 def listen(uri, frames, replies, gain_db):
     radio = make_radio(uri, Request(2, frequency_hz=433e6, gain_db=gain_db))
-    radio.connect = lambda offset=0: Wire(replies if offset else frames)
+    radio.connect = lambda port: Wire(frames if port == radio.port else replies)
+    radio.listen, radio._recalibrate = lambda: Wire(frames), lambda: None
     with pytest.raises((OSError, InputError)):  # at the latest when the bytes end
         radio.stream()
     for (samples, *_), segment, _ in radio._queue:
@@ -90,7 +94,7 @@ def v1_frames(draw):
 
 @given(v1_frames(), damaged(b"FNSD".ljust(256, b"\0")), st.sampled_from([None, 20]))
 def test_heimdall_v1(frames, replies, gain_db):
-    listen("kraken://127.0.0.1", frames, replies, gain_db)
+    listen("kraken://127.0.0.1?recheck=0", frames, replies, gain_db)
 
 
 @st.composite
@@ -104,15 +108,17 @@ def v2_frames(draw):
             tuning = np.array([draw(st.just(usual) | EXTREMES) for usual in (433e6, 20)] * 2).astype("<f4")
         codes = np.random.default_rng(index).bytes(4 * min(header.samples, 4096))
         frames.append(struct.pack(">8I", *header) + tuning.tobytes() + codes)
-    return draw(damaged(b"".join(frames)))
+    return SETTLED + draw(damaged(b"".join(frames)))
 
 
+# Enough good frames for the driver to use what follows.
+SETTLED = (struct.pack(">8I", heimdall.V2_MAGIC, 2, 1, 4, 0, 0, 0, 0) + struct.pack("<4f4x", *(433e6, 20) * 2)) * 50
 REPLY = json.dumps({"status": "success"}).encode() + b"\n"
 
 
 @given(v2_frames(), damaged(REPLY * 2, [b"[" * 5000, b"null\n", b"9" * 5000]), st.sampled_from([None, 20]))
 def test_heimdall_v2(frames, replies, gain_db):
-    listen("kraken2://127.0.0.1", frames, replies, gain_db)
+    listen("kraken2://127.0.0.1?recheck=0", frames, replies, gain_db)
 
 
 def stored(compressed=False):

@@ -19,7 +19,8 @@ SPEED_OF_LIGHT_M_S = 299_792_458.0
 MAX_CHANNELS = 32
 MAX_APERTURE_WAVELENGTHS = 40.0
 _LINE_WIDTH_WAVELENGTHS = 0.03  # any thinner, and a source and its mirror image look alike
-_SPEC_HELP = "write ula:COUNT:SPACING_M, uca:COUNT:RADIUS_M or xy:X,Y:X,Y:... in metres, such as ula:6:0.0257"
+_ROUNDING = 0.05  # of a radius: positions typed to the millimetre, on a circle of 20 mm
+_SPEC_HELP = "write ula:COUNT:SPACING_M, uca:COUNT:RADIUS_M[:cw] or xy:X,Y:X,Y:... in metres, such as ula:6:0.0257"
 
 
 def check_channels(channels: object) -> int:
@@ -56,20 +57,22 @@ class Array:
         return cls(np.outer(steps - steps.mean(), [number("the spacing in metres", spacing_m, 1e-6), 0]))
 
     @classmethod
-    def uca(cls, channels: int, radius_m: float) -> Array:
-        """A uniform circle, with channel 0 on +x and the rest counter-clockwise."""
-        angles_deg = np.linspace(0, 360, check_channels(channels), endpoint=False)
+    def uca(cls, channels: int, radius_m: float, clockwise: bool = False) -> Array:
+        """A uniform circle, with channel 0 on +x and the rest counter-clockwise from above, or ``clockwise``."""
+        angles_deg = np.linspace(0, -360 if clockwise else 360, check_channels(channels), endpoint=False)
         return cls(number("the radius in metres", radius_m, 1e-6) * unit_vectors(angles_deg))
 
     @classmethod
     def parse(cls, spec: str | Array) -> Array:
-        """Read ``ula:6:0.0257``, ``uca:5:0.24`` or ``xy:0,0:0.04,0:0,0.04``. An Array passes through."""
+        """Read ``ula:6:0.0257``, ``uca:5:0.24``, ``uca:5:0.24:cw`` or ``xy:0,0:0.04,0``. An Array passes through."""
         if isinstance(spec, Array):
             return spec
         kind, *fields = (field.strip() for field in str(spec).lower().split(":"))
         try:
             if kind in ("ula", "uca") and len(fields) == 2:
                 return getattr(cls, kind)(*fields)
+            if kind == "uca" and fields[2:] in (["cw"], ["ccw"]):
+                return cls.uca(fields[0], fields[1], fields[2] == "cw")  # type: ignore[arg-type]
             if kind == "xy":
                 return cls([[number("a coordinate", text) for text in field.split(",")] for field in fields])
         except InputError as error:
@@ -84,6 +87,15 @@ class Array:
     def distances_m(self) -> NDArray:
         """Distance between each pair of elements, (M, M)."""
         return np.linalg.norm(self.positions_m[:, None] - self.positions_m, axis=2)
+
+    @property
+    def radius_m(self) -> float | None:
+        """Of the circle that three or more elements are evenly spread on, in any order; None if there is none."""
+        places = (self.positions_m - self.positions_m.mean(0)) @ [1, 1j]
+        radius_m, angles = abs(places).mean(), np.sort(np.angle(places))
+        even = radius_m * np.exp(1j * (angles[0] + np.linspace(0, 2 * np.pi, self.channels, endpoint=False)))
+        apart_m = abs(places[:, None] - even).min(0).max()
+        return float(radius_m) if self.channels > 2 and apart_m < _ROUNDING * radius_m else None
 
     def in_wavelengths(self, frequency_hz: float) -> NDArray:
         """Positions about the array's centre, in wavelengths, (M, 2)."""

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from ..devices.radios.base import Radio
     from ..station import Station
 
-ARRAY_HELP = "ula:COUNT:SPACING_M, uca:COUNT:RADIUS_M or xy:X,Y:X,Y:..."
+ARRAY_HELP = "ula:COUNT:SPACING_M, uca:COUNT:RADIUS_M (add :cw if wired clockwise) or xy:X,Y:X,Y:..."
 _STATION_FIELDS = {
     "radio": "radio",
     "array": "array",

@@ -37,19 +37,21 @@ class Emulator(ABC):
 
     def serve(self, port: int, *handlers: Handler) -> int:
         """Listen on a port for each handler, from ``port`` or from any that is free. Returns the first."""
+        listeners: list[socket.socket] = []
         for remaining in range(50 * (port == 0), -1, -1):
             try:
                 first = port
                 for offset in range(len(handlers)):
-                    self._listeners.append(socket.create_server((HOST, first + offset)))
-                    first = self._listeners[0].getsockname()[1]
+                    listeners.append(socket.create_server((HOST, first + offset)))
+                    first = listeners[0].getsockname()[1]
                 break
             except (OSError, OverflowError) as error:
-                while self._listeners:
-                    self._listeners.pop().close()
+                while listeners:
+                    listeners.pop().close()
                 if not remaining:
                     raise InputError(f"cannot listen on port {port}: {error}") from None
-        for pair in zip(self._listeners, handlers, strict=True):
+        self._listeners += listeners
+        for pair in zip(listeners, handlers, strict=True):
             threading.Thread(target=self._accept, args=pair, daemon=True).start()
         return first
 

@@ -208,6 +208,11 @@ class Receivers:
     def step_phases(self, most: float, **fields: Any) -> None:
         self.change(phases=self.tuning.now.phases + self._rng.uniform(-most, most, len(self.channels)), **fields)
 
+    def phases_at(self, time_s: float) -> NDArray:
+        """(C,) in radians, with their drift."""
+        tuning = self.tuning.at(time_s)[0]
+        return tuning.phases + self._drift * (time_s - tuning.since_s)
+
     def render(self, start: int, fraction: float, count: int, rate_hz: float) -> NDArray:
         """Converter codes as floats, (C, count, 2), from sample ``start + fraction`` of the world's time."""
         out = np.empty((len(self.channels), count), np.complex64)

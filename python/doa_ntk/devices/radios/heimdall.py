@@ -1,9 +1,8 @@
 """The wire formats of Heimdall V1 and V2, the KrakenSDR's servers. Clients and emulators both use them."""
 
-import socket
 import struct
 from enum import IntEnum
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +10,8 @@ from numpy.typing import NDArray
 from ...array import MAX_CHANNELS
 
 TUNER_RANGE_HZ, WIDEBAND_RANGE_HZ = (24e6, 1766e6), (24e6, 6668e6)
+#: The Wideband variant switches antennas by frequency: each ring's lowest frequency in Hz, and its radius in metres.
+RINGS = ((0.0, 0.1275), (1e9, 0.051), (2.5e9, 0.0204))
 SAMPLE_RATE_HZ = 2.4e6
 MAX_PAYLOAD_BYTES = 2**28
 #: The tuner's gains, in tenths of a dB. V1 acknowledges any other and ignores it.
@@ -50,7 +51,12 @@ class FrameType(IntEnum):
     TRIGGER_WAIT = 4
 
 
-V2_MAGIC, V2_CONVERGED, V2_COOLDOWN, V2_STALE = 0x4D434851, 4, 5, 0x200
+V2_MAGIC, V2_CONVERGED, V2_COOLDOWN = 0x4D434851, 4, 5
+V2_MANUAL, V2_STALE = (
+    0x100,
+    0x200,
+)  # bits of the phase state, on a KerberosSDR whose antennas must come off to calibrate
+V2_DATA_PORT, V2_WEB_PORT, V2_RECALIBRATE = 8091, 8070, "FORCE_RECAL"
 V2_HEADER = struct.Struct(">8I")
 
 
@@ -67,6 +73,15 @@ class V2Header(NamedTuple):
 
 class Garbled(OSError):
     """The stream makes no sense, and only a new connection can find the next frame."""
+
+
+class Readable(Protocol):
+    def recv_into(self, buffer: memoryview, /) -> int: ...
+
+
+def ring_radius_m(frequency_hz: float) -> float:
+    """Of the antennas that the Wideband variant uses at this frequency."""
+    return min(radius_m for lowest_hz, radius_m in RINGS if frequency_hz >= lowest_hz)
 
 
 def v1_header(raw: bytes | NDArray) -> tuple[np.void, int]:
@@ -97,7 +112,7 @@ def v1_command(name: bytes, arguments: bytes = b"") -> bytes:
     return (name + arguments).ljust(V1_COMMAND_BYTES, b"\0")
 
 
-def receive(connection: socket.socket, size: int) -> NDArray:
+def receive(connection: Readable, size: int) -> NDArray:
     """Exactly ``size`` bytes."""
     data = np.empty(size, np.uint8)
     done = 0
