@@ -1,6 +1,8 @@
 import os
+import shutil
 import socket
 import subprocess
+import tempfile
 
 import pytest
 from hypothesis import settings
@@ -20,6 +22,9 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    if not hasattr(config, "workerinput"):
+        os.environ["DOA_NTK_TEST_SWEEPS"] = folder = tempfile.mkdtemp()
+        config.add_cleanup(lambda: shutil.rmtree(folder))
     examples = config.getoption("examples")
     settings.register_profile(
         "ours", derandomize=not examples, max_examples=examples or 40, deadline=None, database=None

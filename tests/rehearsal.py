@@ -1,5 +1,6 @@
 """Emulated rigs on loopback, with Heimdall's frames and waits shortened."""
 
+import os
 import tempfile
 import time
 from collections.abc import Callable
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from filelock import FileLock
 from gnuradio import gr
 
 import doa_ntk
@@ -69,8 +71,16 @@ RIGS = {
 
 @cache
 def calibration_of(name):
-    """Sweep an emulated rig with the real calibration flowgraph."""
-    rig = RIGS[name]
+    """Each rig is swept once in a run, by whichever worker needs it first."""
+    path = Path(os.environ["DOA_NTK_TEST_SWEEPS"]) / f"{name}.npz"
+    with FileLock(f"{path}.lock"):
+        if not path.exists():
+            _swept(RIGS[name]).save(path)
+    return Calibration.load(path)
+
+
+def _swept(rig):
+    """With the real calibration flowgraph."""
     with rig.start(boot=1) as emulator, tempfile.TemporaryDirectory() as folder:
         recorder = blocks.CalibrationRecorder(
             Path(folder) / "lab.npz", rig.array, "0:180:12" if rig.is_line else "0:340:20"

@@ -2,6 +2,7 @@
 
 import signal
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -142,6 +143,22 @@ def test_oscillators_that_were_left_off_come_on_and_ours_rests_when_idle():
             until(lambda: radio.read() and not any(board.powered(TX_LO) for board in emulator.boards))
         until(lambda: not emulator.connections)
         assert not emulator.boards[0].powered(TX_LO)
+
+
+@pytest.mark.parametrize("reference", ["internal", "noise&switch=sh -c 'echo $0 > switch'"])
+def test_boards_may_start_further_apart_than_the_code_is_long(reference, monkeypatch, in_tmp_path):
+    def start(unit, prompt=IioUnit.start):
+        if unit.serial == emulator.boards[1].serial:
+            emulator.hold(emulator.world.now_s + 0.3)
+        prompt(unit)
+
+    monkeypatch.setattr(IioUnit, "start", start)
+    with PLUTOS.start(Transmitter(70, 15)) as emulator:
+        if reference != "internal":
+            emulator.world.connect_reference("noise", 1e6)
+            emulator.world.follow_switch(Path("switch").resolve())
+        with PLUTOS._replace(query=f"reference={reference}").radio(emulator) as radio:
+            finds_70(radio)
 
 
 def test_buffers_grow_until_a_busy_computer_keeps_up():

@@ -207,9 +207,9 @@ class Board:
 
     @property
     def behind(self) -> bool:
-        """Whether a quarter of its kernel's buffers are waiting to be read."""
+        """Whether it has yet to be started, or a quarter of its kernel's buffers are waiting to be read."""
         self._fill()
-        return len(self._queue) > self.kernel_buffers / 4
+        return not self._size or len(self._queue) > self.kernel_buffers / 4
 
     def _fill(self) -> None:
         with self._lock:

@@ -171,12 +171,9 @@ class IioUnit(Unit):
         buffered(device.tx, np.clip(code.view(np.float32) * _TX_RMS, -32767, 32767).view(np.complex64))
 
     def send(self, level_db: float | None) -> None:
-        """At this transmit gain. With None, its oscillator stops too."""
-        if level_db is not None:
-            power(self._controls[0], TX_LO, True)
+        """At this transmit gain, or not at all. Its oscillator stops first, so that its leakage ends with the code."""
+        power(self._controls[0], TX_LO, level_db is not None)
         self._device.tx_hardwaregain_chan0 = TX_OFF_DB if level_db is None else float(level_db)
-        if level_db is None:
-            power(self._controls[0], TX_LO, False)
 
     def start(self) -> None:
         """Begin a new buffer, so that nothing from before the last change of settings is left in the kernel's."""

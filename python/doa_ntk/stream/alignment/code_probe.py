@@ -61,7 +61,9 @@ class CodeProbe(Probe):
             level = abs((block * template.conj()).mean(1))
             return level > 0.03 * abs(found.gains) + 4 * block.std(1) / np.sqrt(glance)
 
-        yield from self._until_gone(present)
+        # The code repeats, so only its end shows receivers that started whole periods apart, as on a busy computer.
+        late = yield from self._until_gone(present)
+        self._backlog.skip(np.round(late / self._period).astype(int) * self._period)
         return found
 
     def _while_on(self) -> Waiting[tuple[Fit, int]]:

@@ -54,13 +54,16 @@ class SwitchedNoiseProbe(NoiseProbe):
 
     def measure(self) -> Waiting[Fit]:
         assert self._turn
-        quiet = level = yield from self._power()
+        quiet = yield from self._power()
+
+        def weak() -> Waiting[NDArray]:
+            return (yield from self._power()) < _NOISE_RISE * quiet
+
         self._turn(True)
         try:
-            expired = self._deadline()
-            while (weak := (level := (yield from self._power())) < _NOISE_RISE * quiet).any():
-                if expired():
-                    raise NotMeasured(weak, "the reference does not rise 10 dB above the other signals")
+            late = yield from self._until(weak, "the reference does not rise 10 dB above the other signals")
+            if late.max() > self._period / 4:  # too near the end of what a search resolves
+                self._backlog.skip(late)
             measured = yield from self._lined_up()
         except NotMeasured:
             self._give_up()

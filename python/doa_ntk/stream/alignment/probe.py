@@ -55,13 +55,19 @@ class Probe(ABC):
         self._turn(False)
         self._backlog.skip(int(_PAUSE_S * self._rate_hz))
 
-    def _until_gone(self, present: Callable[[], Waiting[NDArray]]) -> Waiting[None]:
+    def _until(self, waiting: Callable[[], Waiting[NDArray]], cause: str) -> Waiting[NDArray]:
+        """Until no channel is ``waiting``. Returns the samples by which each was later than the first to stop."""
+        expired, ends = self._deadline(), np.full(len(self._backlog.positions), self._backlog.positions[0])
+        while (still := (yield from waiting())).any():
+            ends[still] = self._backlog.positions[0]
+            if expired():
+                raise NotMeasured(still, cause)
+        return ends - ends.min()
+
+    def _until_gone(self, present: Callable[[], Waiting[NDArray]]) -> Waiting[NDArray]:
         assert self._turn
         self._turn(False)
-        expired = self._deadline()
-        while (still := (yield from present())).any():
-            if expired():
-                raise NotMeasured(still, "the reference does not switch off")
+        return (yield from self._until(present, "the reference does not switch off"))
 
     @staticmethod
     def _missing(found: NDArray, block: NDArray, template: NDArray) -> NotMeasured:
