@@ -190,6 +190,7 @@ class Device:
         self.holder, self.plugged, self.silent = None, True, False
         self.args, self.streams = {}, {}
         self.calibrates_s = 0.0  # for each new stream, as a LimeSDR does
+        self.held_up_s = 0.0  # the next timed start comes this long after its time was worked out
         self._asked_s = 0.0  # when its time was last read. A start is late by that, so that no test needs to be quick
 
     def model(self):
@@ -227,6 +228,7 @@ class Device:
             self.boards[0].receivers.step_phases(0.1)
             self.bench.hold(world.now_s + self.calibrates_s)
         stream.done, stream.first_ns, stream.pending = 0, int(at_ns or 0), []
+        self._asked_s, self.held_up_s = self._asked_s + self.held_up_s, 0.0
         for board in {self.boards[channel // 2] for channel in stream.channels}:
             now_s = self._asked_s if at_ns else world.now_s
             wait_s = (int(at_ns) - board.time_ns(now_s)) / 1e9 if at_ns else world.rng.uniform(0, 0.03)

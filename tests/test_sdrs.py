@@ -141,6 +141,14 @@ def test_a_limesdr_that_is_slow_to_calibrate_still_starts_with_the_rest():
             assert phase_error_deg(bench, heard(radio)) < 1.5
 
 
+def test_a_start_that_comes_too_late_is_made_again():
+    with bench_of("b210") as bench:
+        bench.devices[0].held_up_s = 0.2
+        with radio_of(bench) as radio:
+            assert phase_error_deg(bench, heard(radio)) < 1.5
+            assert radio.health.drops == 1
+
+
 def test_a_retune_is_followed_and_one_out_of_range_is_undone(caplog):
     with bench_of("b210") as bench, radio_of(bench, frequency_hz=2.4e9) as radio:
         heard(radio, 1)

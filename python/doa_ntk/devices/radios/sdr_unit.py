@@ -51,7 +51,7 @@ class SdrUnit(Unit):
         self.wiring, self.name, self.channels = wiring, wiring.address, len(wiring.channels)
         self.sample_rate_hz = 0.0
         self.peers: Sequence[SdrUnit] = [self]
-        self._began_s, self._skipped_s = -math.inf, 0.0
+        self._began_s, self._lost = -math.inf, False
         self._stamp: tuple[int, int] | None = None  # the last samples' time in nanoseconds, and their count
 
     @abstractmethod
@@ -85,20 +85,24 @@ class SdrUnit(Unit):
         return 2 ** max(round(math.log2(_BLOCK_S * self.sample_rate_hz)), 10)
 
     def start(self) -> None:
-        self._began_s, self._skipped_s, self._stamp = math.inf, 0.0, None
-        try:
-            with self.reachable():
+        """Returns once samples flow. Those from before the last peer began are skipped, as one may begin slowly."""
+        self._began_s, self._stamp, self._lost = math.inf, None, False
+        with self.reachable():
+            try:
                 self.begin()
-        finally:
-            self._began_s = time.monotonic()
+            finally:
+                self._began_s = reached_s = time.monotonic()
+            try:
+                while reached_s <= max(peer._began_s for peer in self.peers):
+                    reached_s += self.receive(self.size).shape[1] / self.sample_rate_hz
+            except Overflow:
+                self._lost = True
 
     def read(self) -> NDArray:
-        """Samples from before the last of the peers began are skipped, since one may take long to calibrate itself."""
+        if self._lost:  # while it started
+            self._lost = False
+            raise Overflow(self.name)
         with self.reachable():
-            while self._skipped_s < math.inf:
-                self._skipped_s += self.receive(self.size).shape[1] / self.sample_rate_hz
-                if self._began_s + self._skipped_s > max(peer._began_s for peer in self.peers):
-                    self._skipped_s = math.inf
             return self.receive(self.size)
 
     def stamped(self, time_ns: int, count: int) -> None:
