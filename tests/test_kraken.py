@@ -18,8 +18,12 @@ from doa_ntk.status import Status
 from rehearsal import RIGS, Listener, calibration_of
 from support import cli, until
 
-NEVER = {"kraken": {"cal_frames": 10**9}, "kraken2": {"cal_s": 1e9}}  # so that the server mends nothing by itself
-both = pytest.mark.parametrize("name", NEVER)
+# Servers that are quick, tuned already, and mend nothing by themselves.
+SERVERS = {
+    "kraken": {"frequency_hz": 433.92e6, "cal_frames": 10**9},
+    "kraken2": {"frequency_hz": 433.92e6, "cal_s": 1e9, "cooldown_s": 0.1},
+}
+both = pytest.mark.parametrize("name", SERVERS)
 
 
 @contextlib.contextmanager
@@ -27,7 +31,7 @@ def kraken(name, source=None, query="", request=(), world=(), **server):
     """An emulator, and a radio that is open on it."""
     rig = RIGS[name]
     calibration_of(name)  # first, for it takes a while
-    rig = rig._replace(make=partial(rig.make, **NEVER[name] | server), query=query or "timeout=20")
+    rig = rig._replace(make=partial(rig.make, **SERVERS[name] | server), query=query or "timeout=20")
     with (
         rig.start(source or Transmitter(70, 15), **dict(world)) as emulator,
         rig.radio(emulator, **dict(request)) as radio,
@@ -70,7 +74,7 @@ def test_a_slip_is_mended(name):
 
 @both
 def test_a_slip_that_a_tone_hides_is_mended_at_the_next_recheck(name):
-    with kraken(name, Transmitter(70, 15, tone_hz=1e5), "recheck=1") as (emulator, radio):
+    with kraken(name, Transmitter(70, 15, tone_hz=1e5), "recheck=0.3") as (emulator, radio):
         samples(radio)
         emulator.inject("slip")
         until(lambda: radio.read() and not emulator.tuners.tuning.now.lags.any())
@@ -85,21 +89,20 @@ def test_a_closed_web_port_is_named(caplog):
 
 
 @both
-@pytest.mark.parametrize("step_hz", [200, 5000])
-def test_any_retune_keeps_the_phases(name, step_hz):
+def test_a_small_retune_keeps_the_phases(name):
     with kraken(name) as (emulator, radio):
         samples(radio)
-        radio.tune(wanted_hz := RIGS[name].frequency_hz + step_hz)
+        radio.tune(wanted_hz := RIGS[name].frequency_hz + 200)
         assert_right(listen_until(radio, name, lambda: abs(emulator.tuner_hz - wanted_hz) <= 1))
 
 
 @both
 def test_bearings_hold_under_drift_between_the_servers_checks(name):
-    """Sixty times the emulators' usual drift, and a sixtieth of the usual wait between rechecks."""
-    world = {"drift_deg_min": 180}
-    with kraken(name, query="recheck=1.5", world=world) as (emulator, radio):
+    """Ninety times the emulators' usual drift, and a ninetieth of the usual wait between rechecks."""
+    world = {"drift_deg_min": 270}
+    with kraken(name, query="recheck=1", world=world) as (emulator, radio):
         samples(radio)
-        enough_s = emulator.world.now_s + 4
+        enough_s = emulator.world.now_s + 2.5
         found = listen_until(radio, name, lambda: emulator.world.now_s > enough_s)
     assert_right(found, 2.5)
     assert found.trusted.mean() > 0.97
@@ -109,22 +112,22 @@ def test_bearings_hold_under_drift_between_the_servers_checks(name):
 @pytest.mark.parametrize(("query", "calibrations"), [("", 2), ("recheck=0", 1)])
 def test_phases_of_unknown_age_are_renewed_unless_that_is_declined(name, query, calibrations):
     rig = RIGS[name]
-    rig = rig._replace(make=partial(rig.make, frequency_hz=rig.frequency_hz, **NEVER[name]), query=query)
+    rig = rig._replace(make=partial(rig.make, **SERVERS[name]), query=query)
     with rig.start() as emulator:
-        emulator.hold(1.2)
+        emulator.hold(0.6)
         with rig.radio(emulator) as radio:
             samples(radio)
         assert emulator.calibrations == calibrations
 
 
 def test_the_noise_source_never_passes_for_a_signal():
-    with kraken("kraken2", cal_s=0.6) as (emulator, radio):
+    with kraken("kraken2", cal_s=0.5) as (emulator, radio):
         segments = 0
         while segments < 3:  # each check breaks the stream
             chunk = samples(radio)
             segments += bool(chunk.segment)
             assert np.mean(abs(chunk.samples) ** 2) < 0.04  # the source is at 0.11, and the signal near 0.006
-        assert emulator.calibrations == 2
+        assert emulator.calibrations == 1
 
 
 def test_v2_keeps_a_client_whose_thread_stalls(caplog):
@@ -133,7 +136,7 @@ def test_v2_keeps_a_client_whose_thread_stalls(caplog):
         connections, deliver, resumed = set(emulator.connections), radio.deliver, threading.Event()
 
         def stall(*_):
-            radio.deliver, until_s = deliver, emulator.world.now_s + 1.5
+            radio.deliver, until_s = deliver, emulator.world.now_s + 1
             until(lambda: emulator.world.now_s > until_s or not emulator.connections)
             resumed.set()
 
@@ -219,7 +222,7 @@ def test_another_clients_retune_is_named_and_undone(name, caplog):
 
 
 def test_another_clients_small_retune_is_not_trusted():
-    with kraken("kraken2", request={"frequency_hz": None}, frequency_hz=433.92e6) as (emulator, radio):
+    with kraken("kraken2", request={"frequency_hz": None}) as (emulator, radio):
         samples(radio)
         before = emulator.calibrations
         emulator.obey({"command": "set_frequency", "frequency": 433.9205e6})

@@ -8,22 +8,26 @@ import pytest
 
 from doa_ntk import Calibration, InputError, Station
 from doa_ntk.geo.compass import Orientation, true_bearings
-from doa_ntk.outputs.kraken_map import MapServer
-from doa_ntk.pipeline.batch import Batch
+from doa_ntk.outputs.kraken_map import MapServer, Sighting
+from doa_ntk.pipeline.batch import Origin
 from doa_ntk.pipeline.finder import Finder
+from doa_ntk.stream.records import METADATA, Frames
 from support import EXAMPLE, POSITION, Rig, cli, fetch, refused, rows
 
 KM_PER_DEG = 111.2
 
 
-def sight(server, rig, turning, angle_deg):
+def sight(server, rig, turning, angle_deg, snr_db=15, level_dbfs=-30):
     """Serve what a rig, whose labels turn this way, makes of a source counter-clockwise from its axis."""
     sweep = rig.sweep_deg()
     labels = sweep if turning == "counter-clockwise" else -sweep
     calibration = rig.labelled(labels, rig.covariances(sweep[:, None], 20)).replace(turning=turning)
     finder = Finder(calibration)
-    found = finder.estimator.estimate(rig.covariances(np.array([[angle_deg]]), 15))
-    server.write(Batch(np.zeros(1), found, None, finder.origin))
+    frames, metadata = rig.covariances(np.array([[angle_deg]]), snr_db), np.zeros(1, METADATA)
+    frames *= 10 ** (level_dbfs / 10) / frames[0].diagonal().real.mean()
+    metadata["snapshots"], metadata["frequency_hz"] = 1000, np.nan
+    server.write(batch := finder.push(Frames(frames, metadata)))
+    return batch.found
 
 
 def test_two_stations_cross_at_the_transmitter():
@@ -65,11 +69,34 @@ def test_the_apps_page_and_silence(monkeypatch):
         fields = page.removesuffix(" \n").split(", ")
         assert (len(fields), fields[1], fields[12]) == (377, "320", "GPS")
         assert np.argmax(np.array(fields[17:], float)) == 40
-    later_s = time.time() + 3
-    monkeypatch.setattr(time, "time", lambda: later_s)
+    later_s = time.monotonic() + 3
+    monkeypatch.setattr(time, "time", lambda: 0.0)  # the wall clock has no say
+    monkeypatch.setattr(time, "monotonic", lambda: later_s)
     assert fetch(f"{url}/DOA_value.html") == ""
     assert ElementTree.fromstring(fetch(f"{url}/doa.xml")).findtext("CONF") == "0"
     server.close()
+
+
+@pytest.mark.parametrize(
+    ("array", "kind", "snr_db", "level_dbfs", "power_dbfs"),
+    [("circle", "UCA", 15, -30, -30.1), ("line", "ULA", 0, -50, -53), ("circle", "UCA", 15, 40, 0)],
+)
+def test_the_fields_mean_what_a_stock_stations_do(array, kind, snr_db, level_dbfs, power_dbfs):
+    server = MapServer(Station(latitude_deg=1, longitude_deg=2, heading_deg=10, faces_deg=280), "127.0.0.1:0")
+    sigma_deg = sight(server, Rig(array), "counter-clockwise", 60, snr_db, level_dbfs).sigma_deg[0, 0]
+    fields, data = server.doa_value().split(", "), ElementTree.fromstring(server.doa_xml())
+    assert (float(fields[3]), fields[5]) == (pytest.approx(power_dbfs, abs=1), kind)
+    assert float(data.findtext("PWR")) == pytest.approx(float(fields[3]) + 100)
+    spectrum = np.exp(-0.5 * (np.arange(-180, 180) / sigma_deg) ** 2)
+    assert float(fields[2]) == pytest.approx(10 * np.log10(spectrum.max() / spectrum.mean()), abs=0.4)
+    assert int(data.findtext("CONF")) == pytest.approx(100 * float(fields[2]), abs=1)
+    assert data.findtext("NUM_CORRELATED_SOURCES") == "0"
+
+
+def test_confidence_falls_as_the_error_bar_widens():
+    sightings = [Sighting(0, 0, 0, sigma_deg, 10, Origin()) for sigma_deg in (0.01, 1, 5)]
+    assert [seen.confidence_db for seen in sightings] == pytest.approx([25.6, 21.6, 14.6], abs=0.05)
+    assert (sightings[0].array_type, sightings[0].power_dbfs) == ("Custom", -90)  # of an origin that does not say
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,7 @@ class BearingBlock(Block):
         if self._on_bearings:
             self._on_bearings(*batch)
         if publishing:
-            if self._pending and str(self._pending[-1].origin) != str(batch.origin):  # as text, NaN equals NaN
+            if self._pending and not batch.origin.same_as(self._pending[-1].origin):
                 self._publish(frames.period_s)
             self._pending.append(batch)
             if early_s <= 0:

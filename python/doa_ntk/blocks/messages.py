@@ -38,7 +38,8 @@ def read_bearings(message: dict[str, Any]) -> Batch:
     angles, sigma, snr, clutter, codes = (message[name].reshape(shape) for name in (*_TABLES, "source_status_code"))
     found = Bearings(angles, sigma, snr, message["count"], message["status_code"], clutter, codes)
     identities = message["track"].reshape(shape) if "track" in message else None
-    return Batch(message["time_s"], found, identities, Origin(*(message[key] for key in Origin._fields)))
+    origin = Origin(**{key: message[key] for key in Origin._fields if key in message})  # an older release has fewer
+    return Batch(message["time_s"], found, identities, origin)
 
 
 def read_health(message: dict[str, Any]) -> Health:

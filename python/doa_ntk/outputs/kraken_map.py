@@ -19,14 +19,30 @@ from ..util.uris import host_and_port
 DEFAULT_ADDRESS = "127.0.0.1:8081"
 _HOLD_S = 2.0  # clients poll each second
 _LOBE_DEG, _LOBE_DB = 12.0, 20.0  # the app needs a lobe, not a spike
+_POWERS_DBFS = (-90.0, 0.0)  # DF-Aggregator ignores any less, and more pins the app's homing tone
 
 
 class Sighting(NamedTuple):
-    time_s: float
+    time_s: float  # Unix time
+    until_s: float  # on `time.monotonic`
     theta_deg: float  # Kraken's angle: counter-clockwise from the heading
     sigma_deg: float
     snr_db: float
     origin: Origin
+
+    @property
+    def power_dbfs(self) -> float:
+        return float(np.clip(np.nan_to_num(self.origin.noise_dbfs + self.snr_db, nan=-np.inf), *_POWERS_DBFS))
+
+    @property
+    def confidence_db(self) -> float:
+        """A stock station gives its spectrum's peak over its mean, on 360 bins. This is that, of the error bar."""
+        width_deg = np.clip(np.sqrt(2 * np.pi) * self.sigma_deg, 1, 360)
+        return float(10 * np.log10(360 / width_deg))
+
+    @property
+    def array_type(self) -> str:
+        return "ULA" if np.isfinite(self.origin.axis_deg) else "UCA" if self.origin.circular else "Custom"
 
 
 class MapServer:
@@ -90,13 +106,12 @@ class MapServer:
             source = frame, np.where(found.trusted_sources[frame], found.snr_db[frame], -np.inf).argmax()
             bearing_deg = true_bearings(self.station, origin.orientation, found.angles_deg[source])
             theta_deg = float(wrap(clockwise(bearing_deg - self._heading_deg), 0))
-            sighting = Sighting(
-                time.time(), theta_deg, float(found.sigma_deg[source]), float(found.snr_db[source]), origin
-            )
+            measured = theta_deg, float(found.sigma_deg[source]), float(found.snr_db[source])
+            sighting = Sighting(time.time(), time.monotonic() + _HOLD_S, *measured, origin)
             self._sightings = self._sightings | {origin.channel: sighting}
 
     def _current(self) -> list[Sighting]:
-        return [seen for _, seen in sorted(self._sightings.items()) if time.time() - seen.time_s < _HOLD_S]
+        return [seen for _, seen in sorted(self._sightings.items()) if time.monotonic() < seen.until_s]
 
     def doa_value(self) -> str:
         station, lines = self.station, []
@@ -105,10 +120,10 @@ class MapServer:
             fields = [
                 round(seen.time_s * 1000),
                 round(360 - seen.theta_deg) % 360,
-                f"{_LOBE_DB - 10 * np.log10(np.mean(10 ** (lobe_db / 10))):.2f}",
-                f"{seen.snr_db:.2f}",
+                f"{seen.confidence_db:.2f}",
+                f"{seen.power_dbfs:.1f}",
                 round(seen.origin.frequency_hz),
-                "Custom" if np.isnan(seen.origin.axis_deg) else "ULA",
+                seen.array_type,
                 0,
                 station.name.replace(",", " "),
                 *(
@@ -127,11 +142,8 @@ class MapServer:
     def doa_xml(self) -> str:
         """With no bearing it is still valid, with no confidence: a reply that fails to parse switches a station off."""
         station, current = self.station, self._current()
-        seen = (
-            current[0]
-            if current
-            else Sighting(time.time(), 0, np.inf, -100, Origin(frequency_hz=station.frequency_hz or 0))
-        )
+        nothing = Sighting(time.time(), 0, 0, np.inf, -100, Origin(frequency_hz=station.frequency_hz or 0))
+        seen = current[0] if current else nothing
         position = {
             "LATITUDE": station.latitude_deg,
             "LONGITUDE": station.longitude_deg,
@@ -145,12 +157,12 @@ class MapServer:
             "FREQUENCY": f"{seen.origin.frequency_hz / 1e6:.6f}",
             "LOCATION": position,
             "DOA": f"{seen.theta_deg:.2f}",
-            "PWR": f"{seen.snr_db + 100:.1f}",
-            "CONF": max(round(100 / (1 + seen.sigma_deg)), 10) if current else 0,
+            "PWR": f"{seen.power_dbfs + 100 if current else 0:.1f}",
+            "CONF": round(100 * seen.confidence_db),
             "LATENCY": 0,
             "PROCESSING_TIME": 0,
             "ADC_OVERDRIVE": 0,
-            "NUM_CORRELATED_SOURCES": int(bool(current)),
+            "NUM_CORRELATED_SOURCES": 0,
             "SNR_DB": f"{seen.snr_db:.1f}",
         }
         return ElementTree.tostring(_element("DATA", fields), "unicode")

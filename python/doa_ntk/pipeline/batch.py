@@ -17,6 +17,12 @@ class Origin(NamedTuple):
     axis_deg: float = np.nan  # of a line array
     frequency_hz: float = np.nan
     channel: int = 0  # of those selected in the band
+    circular: bool = False  # whether the array is an even circle
+    noise_dbfs: float = np.nan  # of one element, lately; a source's power is this plus its SNR
+
+    def same_as(self, other: "Origin") -> bool:
+        """Whether their batches can be joined."""
+        return str(self._replace(noise_dbfs=0)) == str(other._replace(noise_dbfs=0))  # as text, NaN equals NaN
 
     @property
     def orientation(self) -> Orientation:

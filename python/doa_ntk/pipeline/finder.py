@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import logging
+import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -54,7 +55,7 @@ class Finder:
         self.channels, self.sources, self._track = estimator.channels, estimator.check_sources(sources) or None, track
         assumed_hz = estimator.model.frequency_hz if estimator.frequency_given else np.nan
         self.centre_hz = assumed_hz if frequency_hz is None else check_frequency(frequency_hz)
-        self._tell_radio = tell_radio
+        self._tell_radio, self._circular = tell_radio, estimator.model.array.radius_m is not None
         self._start(known if isinstance(known, Calibration) else None, estimator)
 
     def _start(self, calibration: Calibration | None, estimator: Estimator) -> None:
@@ -91,7 +92,7 @@ class Finder:
         model, calibration = self.estimator.model, self.calibration
         axis_deg = np.nan if model.coverage.front_deg is None else float(model.coverage.front_deg)
         named = (calibration.fingerprint, calibration.turning) if calibration else ("", "")
-        return Origin(*named, axis_deg, float(model.frequency_hz))
+        return Origin(*named, axis_deg, float(model.frequency_hz), circular=self._circular)
 
     def compile_now(self) -> None:
         """Load the kernels, so that samples need not queue up meanwhile."""
@@ -118,7 +119,8 @@ class Finder:
         found = self._estimate(estimator, frames, items)
         found, identities = self._history.review(estimator, times_s, frames.covariances, metadata["snapshots"], found)
         self._warn(found)
-        origin = self.origin._replace(frequency_hz=frequency_hz, channel=int(metadata["channel"][0]))
+        channel, noise_dbfs = int(metadata["channel"][0]), _noise_dbfs(frames.covariances, found)
+        origin = self.origin._replace(frequency_hz=frequency_hz, channel=channel, noise_dbfs=noise_dbfs)
         return Batch(times_s, found, identities if self._track else None, origin)
 
     def view(self, frames: Frames, batch: Batch) -> dict[str, Any]:
@@ -160,3 +162,11 @@ class Finder:
             if seen[status] and status not in self._warned:
                 self._warned.add(status)
                 log.warning("frames with %s give no bearing. %s", status.label, status.advice)
+
+
+def _noise_dbfs(covariances: NDArray, found: Bearings) -> float:
+    """What its sources leave of the power in the newest trusted frame, or else in the newest."""
+    frame = -1 - int(found.trusted[::-1].argmax())
+    power = sum(covariances[frame].diagonal().real.tolist()) / covariances.shape[1]
+    sources = sum(10 ** (snr_db / 10) for snr_db in found.snr_db[frame].tolist() if math.isfinite(snr_db))
+    return 10 * math.log10(power / (1 + sources)) if power > 0 else math.nan

@@ -66,7 +66,8 @@ class LiveState:
 
     def write(self, batch: Batch, period_s: float = 0.0) -> None:
         """``period_s`` is the time between frames, so that a bearing is held until the next is due."""
-        _, found, identities, (*_, frequency_hz, channel) = batch
+        _, found, identities, origin = batch
+        frequency_hz, channel = origin.frequency_hz, origin.channel
         self.frequencies_hz = self.frequencies_hz | {channel: frequency_hz}
         if channel not in self._signals:
             self._signals = self._signals | {channel: _Fading(self.clock, None)}
