@@ -120,6 +120,16 @@ def test_phases_of_unknown_age_are_renewed_unless_that_is_declined(name, query, 
         assert emulator.calibrations == calibrations
 
 
+def test_a_slow_start_up_is_waited_for_but_not_for_ever():
+    with kraken("kraken2", cooldown_s=1e3) as (_, radio):
+        until(lambda: "calibrating" in radio.health.state)
+        radio._opened_s -= 90  # a start-up on hardware, and a retune
+        assert not radio.read().size
+        radio._opened_s -= 90
+        with pytest.raises(InputError, match="no usable samples: the Kraken is calibrating"):
+            radio.read()
+
+
 def test_the_noise_source_never_passes_for_a_signal():
     with kraken("kraken2", cal_s=0.5) as (emulator, radio):
         segments = 0
