@@ -62,7 +62,7 @@ def main(radio, seconds="300"):
     trials = Trials(world.antennas(frequency_hz), world.cables / (world.couplers if radio == "pluto" else 1))
     sweep = trials.calibration(np.arange(0, 181 if radio == "pluto" else 360, 10.0))
     piped = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "text": True}
-    emulate = [*COMMAND, "emulate", radio, "--port", "0", "--source", "70,snr=15,swing=30", "--drift", "0.3"]
+    emulate = [*COMMAND, "emulate", radio, "--port", "0", "--source", "70,snr=15,swing=30"]
     with tempfile.TemporaryDirectory() as name, subprocess.Popen(emulate, **piped) as emulator:
         try:
             sweep.replace(turning="counter-clockwise").save((folder := Path(name)) / "lab.npz")
