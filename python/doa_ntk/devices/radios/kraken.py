@@ -78,6 +78,7 @@ class Kraken(LiveRadio):
         self.ordered: Tuning | None = None
         self.redo = Redo.NOTHING
         self._due_s = -math.inf if self._recheck_s < math.inf else math.inf  # the phases may be of any age
+        self._fresh = False  # whether it has calibrated since its last good frame
         self._before, self._waited = Tuning(0, ()), 0  # the last order
         self._ordered_for: Settings | None = None
         self._held: Settings | None = None  # the last settings that the server has been seen to take
@@ -129,6 +130,7 @@ class Kraken(LiveRadio):
     def forget(self) -> None:
         """On a new connection: the server may have started again."""
         self.ordered = self._held = None
+        self._fresh = False
 
     def taken(self, done: bool) -> None:
         """The server has begun on the order, so any other tuning from now on is another program's."""
@@ -136,7 +138,7 @@ class Kraken(LiveRadio):
 
     def calibrated(self) -> None:
         """The server has just measured its phases."""
-        self._due_s = time.monotonic() + self._recheck_s
+        self._fresh = True
         self.redo = Redo.NOTHING if self.redo == Redo.PHASES else self.redo
 
     def shows(self, seen: Tuning, goal: Tuning) -> bool:
@@ -148,6 +150,8 @@ class Kraken(LiveRadio):
             self._await(seen, self.ordered)
             return False
         goal, now_s = self._goal(seen, settings), time.monotonic()
+        if self._fresh:  # counted from here, so that no wait is too short to give samples
+            self._fresh, self._due_s = False, now_s + self._recheck_s
         redo = max(self.redo, Redo(now_s > self._due_s)) if self.recalibrates else Redo.NOTHING
         if self.shows(seen, goal):
             self._held = settings
