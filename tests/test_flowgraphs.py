@@ -131,6 +131,7 @@ def test_the_usrp_example_starts_its_boards_together(drive, tmp_path):
     with Bench(world, "two x310s") as bench:
         shown = drive("live_usrp", "trusted", "--address", *bench.addresses, "--switch", "sh -c 'echo $0 > switch'")
     assert shown["needles"] == pytest.approx([70], abs=1)
+    assert abs(bench.boards[0].offset_ns - bench.boards[1].offset_ns) < 10e6
 
 
 def test_a_click_on_the_band_picks_one_of_two_transmitters_and_logs_it(drive, tmp_path):
