@@ -10,9 +10,10 @@ from doa_ntk.stream.alignment import measure
 from doa_ntk.stream.alignment.aligner import Aligner
 from doa_ntk.stream.alignment.correction import REACH, Correction
 from doa_ntk.stream.alignment.reference import Reference, code, looped, period
+from doa_ntk.stream.phase_steps import PhaseSteps
 from doa_ntk.stream.slips import SlipMonitor
 from rehearsal import RIGS, Listener, UnalignedSource, calibration_of
-from support import until
+from support import ARRAYS, Rig, until
 
 PLUTOS = RIGS["three plutos"]
 seeds = st.integers(0, 2**32)
@@ -79,6 +80,28 @@ def test_no_slip_is_seen_where_there_is_none(seed, scene, level):
         "echo": [wide, np.roll(wide, 40)],
     }[scene]
     assert slips(level * np.exp(7j * rng.random((6, 2))) @ signals + noise(rng, 6, 8192)) == [0] * 6
+
+
+def steps(samples):
+    monitor = PhaseSteps()
+    return [said for piece in np.split(samples.astype(np.complex64), 4, 1) if (said := monitor.feed(piece))]
+
+
+@given(seeds, st.floats(20, 340), st.integers(4100, 12_000), st.sampled_from([[2, 3], [0, 1], [4]]))
+def test_a_slip_on_a_tone_is_seen_as_it_happens(seed, step_deg, at, slipped):
+    rng = np.random.default_rng(seed)
+    samples = 6 * np.exp(7j * rng.random((6, 1)) + 0.3j * np.arange(16384)) + noise(rng, 6, 16384)
+    samples[slipped, at:] *= np.exp(1j * np.radians(step_deg))
+    (said,) = steps(samples)
+    assert said.startswith(f"channel {' and '.join(map(str, slipped))} stepped")
+
+
+@given(seeds, st.sampled_from(list(ARRAYS)), st.floats(0, 180), st.sampled_from([0, 1, 30]))
+def test_a_source_that_jumps_is_no_slip(seed, array, jump_deg, level):
+    rng = np.random.default_rng(seed)
+    angles_deg = np.repeat(rng.uniform(0, 180) + np.array([0, jump_deg]), 8192)
+    responses = Rig(array).antennas.response(angles_deg[[0, -1]]).repeat(8192, 0).T
+    assert steps(level * responses * np.exp(0.3j * np.arange(16384)) + noise(rng, *responses.shape)) == []
 
 
 @pytest.mark.parametrize("radiated_from", [None, 120.0], ids=["injected", "radiated"])

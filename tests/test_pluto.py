@@ -52,6 +52,7 @@ def test_one_board_keeps_its_crystals_correction():
         (22, Transmitter(70, 15), (-14, -10)),
         (55, Transmitter(70, 5), (-10, -10)),  # with a 30 dB attenuator, it is under the noise
         (0, Transmitter(70, 15), (-26, -19)),  # a bare cable
+        (22, Transmitter(70, 30), (-10, -10)),  # barely heard at the first level that is tried
         (40, Transmitter(70, 18), (-10, -10)),  # a signal 10 dB over it
         (50, Transmitter(70, 30, tone_hz=1e5), (-10, -10)),  # a tone 30 dB over it
     ],

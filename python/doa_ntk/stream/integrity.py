@@ -12,6 +12,7 @@ from ..dsp.covariance import covariances
 from ..dsp.dc import remove_dc
 from ..dsp.filters import mean_power, planar
 from ..status import Status
+from .phase_steps import PhaseSteps
 from .records import Chunk, Fault
 from .slips import SlipMonitor
 
@@ -25,11 +26,12 @@ class Integrity:
     """Adds its findings to each chunk. A segment that has been inspected already passes untouched.
 
     Clipping shows only on samples as they left the converters, and slips best on the whole band. So this comes before
-    every filter, and devices that filter run it themselves.
+    every filter, and devices that filter run it themselves. One that ``mends`` slips reports them itself, and is told
+    of steps in phase too.
     """
 
-    def __init__(self, channels: int, warn: bool = True) -> None:
-        self._slips, self._warn = SlipMonitor(channels), warn
+    def __init__(self, channels: int, mends: bool = False) -> None:
+        self._slips, self._steps = SlipMonitor(channels), PhaseSteps() if mends else None
         self._inspected, self._slip = False, ""
 
     def push(self, chunk: Chunk, converted: NDArray | None = None) -> Chunk:
@@ -38,15 +40,19 @@ class Integrity:
         if segment:
             self._inspected = segment.inspected
             self._slips.restart(segment.sample_rate_hz)
+            if self._steps:
+                self._steps.restart()
             segment = segment._replace(inspected=True)
         if self._inspected:
             return chunk
         ranges = clipped_ranges(chunk.samples if converted is None else converted)
         faults = [*chunk.faults, *(Fault(start, end, Status.CLIPPING) for start, end in ranges)]
         slip = self._slips.description if self._slips.feed(chunk.samples, chunk.size) else ""
+        if self._steps and not slip:
+            slip = self._steps.feed(chunk.samples)
         if slip:
             faults.append(Fault(0, chunk.size, Status.SLIP))
-            if slip != self._slip and self._warn:
+            if slip != self._slip and not self._steps:
                 log.warning("sample slip: %s", slip)
         self._slip = slip
         return Chunk(chunk.samples, segment, tuple(faults), slip or chunk.slip, chunk.truth_deg)

@@ -61,7 +61,7 @@ class LiveRadio(Radio):
         self._queued_s, self._not_before_s, self._opened_s = 0.0, 0.0, 0.0
         self._last: Segment | None = None
         self._skipped = True
-        self._integrity = Integrity(channels, warn=False)
+        self._integrity = Integrity(channels, mends=True)
         self._error: Exception | None = None
         self.aligner: Aligner | None = None  #: if the alignment is ours to do
         self._thread: threading.Thread | None = None

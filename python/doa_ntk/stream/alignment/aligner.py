@@ -72,7 +72,7 @@ class Aligner:
         self._correction: Correction | None = None
         self._measured: deque[tuple[float, NDArray, NDArray]] = deque(maxlen=_REMEMBERED)  # time, gains and errors
         self._due, self._end = 0, -1
-        self._integrity = Integrity(channels, warn=False)
+        self._integrity = Integrity(channels, mends=True)
         self._pieces: list[Piece] = []
         self._routine = self._run()
 

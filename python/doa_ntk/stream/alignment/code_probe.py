@@ -76,6 +76,8 @@ class CodeProbe(Probe):
             if level and size == BLOCK and _heard(first[0]).all():
                 level.suit(first[0])
             found, size = yield from self._precisely(first, BLOCK)
+            if level and found.errors_deg.max() > _USABLE_DEG:
+                level.change(_LOUDER_DB)
             louder_to_come = level and level.db > former_db and not expired()  # from behind the radio's buffers
             if found.errors_deg.max() <= _USABLE_DEG or not louder_to_come:
                 return _require_usable(found), size
