@@ -12,7 +12,7 @@ from support import ARRAYS, EXAMPLE, Rig, free_port, simulated, until, write_sig
 
 for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"):  # no test opens a window on the user's screen
     os.environ.pop(name, None)
-# One core for each worker, because the other may be keeping up with an emulated radio.
+# The workers fill the cores already.
 os.environ |= {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "NPROC": "1"}
 
 
@@ -32,8 +32,16 @@ def pytest_configure(config):
     settings.load_profile("ours")
 
 
+def pytest_collection_modifyitems(items):
+    slow = [item for item in items if item.get_closest_marker("slow")]
+    rest = [item for item in items if item not in slow]
+    for worker, item in enumerate(slow):  # each worker begins with an equal run of the list
+        rest.insert(worker * len(items) // int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", len(slow))), item)
+    items[:] = rest
+
+
 def pytest_sessionstart():
-    """Compile first, for the same reason."""
+    """Compile first, and once for all the workers."""
     from doa_ntk import blocks
 
     blocks.Align(2), blocks.ChannelSelect(), blocks.Estimator(EXAMPLE, "music", track=True)

@@ -1,11 +1,13 @@
 """The contract that every method keeps."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 
 import doa_ntk
 from doa_ntk import Array, InputError
-from doa_ntk.estimators import METHODS
+from doa_ntk.estimators import METHODS, method_class
 from support import METRE_WAVE_HZ, Rig, misses, rms, scored
 
 BRIEFLY = {"dnn": {"iterations": 2000}, "dnn-prf": {"iterations": 3000}}
@@ -126,16 +128,23 @@ def test_spectrum_peaks_at_the_sources(rig, estimator):
     assert highest == pytest.approx([50, 110], abs=4 if estimator.method == "bartlett" else 0.5)
 
 
+@cache
+def line_of(channels):
+    """A model, which takes seconds to learn for the longest; and frames with their truth."""
+    rig = Rig(Array.ula(channels, 0.4), tolerance=0, scatterers=0)
+    truth = rig.directions(frames=50, margin=50)
+    return rig.fit(min(4, 48 / channels)).model, rig.covariances(truth, 15), truth
+
+
 @pytest.mark.parametrize("channels", [2, 3, 16, 32])
 def test_any_channel_count(method, channels):
-    rig = Rig(Array.ula(channels, 0.4), tolerance=0, scatterers=0)
+    model, frames, truth = line_of(channels)
     if method == "aux-array" and channels < 4:
         with pytest.raises(InputError, match="at least 4"):
-            rig.fit(4, method=method)
+            method_class(method)(model)
         return
-    truth = rig.directions(frames=50, margin=50)
     options = {name: value * (3 if channels == 32 else 1) for name, value in BRIEFLY.get(method, {}).items()}
-    found = rig.fit(min(4, 48 / channels), method=method, **options).estimate(rig.covariances(truth, 15))
+    found = method_class(method)(model, **options).estimate(frames)
     assert rms(misses(found, truth)) < LIMITS_DEG.get(method, 0.3)
 
 

@@ -1,6 +1,5 @@
 """Other programs, readers that leave, slips of the hand and dropped terminals."""
 
-import os
 import signal
 import socket
 import struct
@@ -15,7 +14,7 @@ from doa_ntk import Calibration
 from doa_ntk.devices.rotator import Rotator
 from doa_ntk.simulation.scene import Transmitter
 from rehearsal import RIGS, calibration_of
-from support import DOA_NTK, EXAMPLE, LINE, POSITION, cli, fetch, refused, running, simulated, succeeded, until
+from support import DOA_NTK, EXAMPLE, LINE, POSITION, cli, execute, fetch, refused, running, simulated, succeeded, until
 
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
@@ -164,6 +163,6 @@ def test_a_hang_up_stops_the_rotator(rotctld):
 )
 def test_a_closed_standard_output(command, cause, recording):
     Calibration.load(EXAMPLE).save("c.npz")
-    result = cli(*command.split(), preexec_fn=lambda: os.close(1))
+    result = execute("sh", "-c", '"$@" >&-', "sh", *DOA_NTK, *command.split())
     refused(result, cause) if cause else succeeded(result)
     assert cause or Path("c.html").exists() or len(Path("p.csv").read_text().splitlines()) == 11

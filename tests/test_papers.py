@@ -65,8 +65,9 @@ def test_s_parameters_are_reciprocal_and_passive_and_a_lone_dipole_is_matched():
     assert abs(apart[0, 1]) < 0.02
 
 
+@pytest.mark.slow
 def test_reproduce(tmp_path):
-    result = succeeded(cli("reproduce", "--quick", "-o", tmp_path, timeout=230))
+    result = succeeded(cli("reproduce", "--quick", "-o", tmp_path, timeout=500))
     tables = {path.stem: list(csv.DictReader(path.read_text().splitlines())) for path in tmp_path.glob("*.csv")}
     assert len(tables) == result.stdout.count("\n\n|") == 11
     assert len(list(tmp_path.glob("*.png"))) == 8

@@ -13,6 +13,7 @@ from doa_ntk import Calibration
 from support import ROOT, cli, free_port, succeeded
 
 
+@pytest.mark.slow
 def test_the_field_day(tmp_path, rotctld):
     text = (ROOT / "docs/field-day.md").read_text().replace("127.0.0.1:4533", rotctld).replace("8081", str(free_port()))
     commands = [

@@ -41,7 +41,8 @@ class Anchors:
         if capture.angle_deg != stored_deg and not alone:  # a rotator has stopped a little short
             there, here = self._model.response(np.array([stored_deg, capture.angle_deg]))
             old = old * np.exp(1j * np.angle(here * there.conj()))
-        if _alike(old, new) or (alone and capture.radio.aligns):
+        # Phases that are known to be new are measured, however little they seem to have changed.
+        if (_alike(old, new) and not capture.radio.phase_epoch) or (alone and capture.radio.aligns):
             return np.ones(len(old))
         turns = np.exp(1j * np.angle(new * old.conj()))
         if alone:  # so there is nothing to ask, and only this angle to be wrong

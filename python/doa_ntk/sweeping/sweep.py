@@ -189,6 +189,8 @@ class Sweep:
 
     def _doubt(self, capture: Capture) -> str:
         assert self._anchors
+        if capture.radio.phase_epoch and self._anchors.misses == 1:
+            return f"The radio has new phases, which two angles must show. Take {self._anchors.next_deg:g}° next."
         cause = (
             "This radio keeps its phases, so check the transmitter's place and the cables"
             if capture.radio.aligns
