@@ -96,6 +96,13 @@ def test_a_slip_on_a_tone_is_seen_as_it_happens(seed, step_deg, at, slipped):
     assert said.startswith(f"channel {' and '.join(map(str, slipped))} stepped")
 
 
+@pytest.mark.parametrize(("level", "step_deg", "late"), [(1.8, 22, 16384), (6, 90, 300)], ids=["small", "late"])
+def test_a_slip_on_a_tone_is_seen_in_the_chunk_that_holds_it(level, step_deg, late):
+    samples = level * np.exp(0.3j * np.arange(65536)) + noise(np.random.default_rng(0), 5, 65536)
+    samples[3, -late:] *= np.exp(1j * np.radians(step_deg))
+    assert [said[:17] for said in steps(samples)] == ["channel 3 stepped"]
+
+
 @given(seeds, st.sampled_from(list(ARRAYS)), st.floats(0, 180), st.sampled_from([0, 1, 30]))
 def test_a_source_that_jumps_is_no_slip(seed, array, jump_deg, level):
     rng = np.random.default_rng(seed)

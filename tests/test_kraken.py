@@ -73,8 +73,8 @@ def test_a_slip_is_mended(name):
 
 
 @both
-def test_a_slip_that_a_tone_hides_is_mended_at_the_next_recheck(name):
-    with kraken(name, Transmitter(70, 15, tone_hz=1e5), "recheck=0.3") as (emulator, radio):
+def test_a_slip_in_silence_is_mended_at_the_next_recheck(name):
+    with kraken(name, Transmitter(70, -60), "recheck=0.3") as (emulator, radio):
         samples(radio)
         emulator.inject("slip")
         until(lambda: radio.read() and not emulator.tuners.tuning.now.lags.any())
