@@ -9,7 +9,7 @@ from doa_ntk import Calibration, blocks
 from doa_ntk.blocks import flowgraphs
 from doa_ntk.simulation.scene import Transmitter
 from rehearsal import RIGS, calibration_of
-from support import DOA_NTK, cli, refused, rows, running, succeeded, until
+from support import DOA_NTK, EXAMPLE, cli, refused, rows, running, succeeded, until
 
 RIG = RIGS["one pluto"]._replace(query="reference=none")
 
@@ -85,3 +85,14 @@ def test_a_sweep_takes_stored_angles_again_after_the_phases_have_changed(emulato
         flowgraph.wait()
     assert asked == [40, 90, 90, 40, 140]
     assert (Calibration.load("new.npz").receiver_gains[:2] != 1).any()
+
+
+def test_it_can_be_realigned_at_the_start_on_every_channel():
+    radio, channels = (
+        "sim:?boot=1&source=60,tone=40e3&source=120,tone=-50e3",
+        ("--channel=+40e3:80e3", "--channel=-50e3:80e3"),
+    )
+    with running(*DOA_NTK, "live", "--radio", radio, "--calibration", EXAMPLE, *channels, "--realign", "90") as live:
+        for angle_deg in (60, 120):
+            trusted = (line.split(",") for line in live.stdout if ",true,ok," in line)
+            assert next(row for row in trusted if abs(float(row[1]) - angle_deg) < 1 and float(row[2]) > 4)
