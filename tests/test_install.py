@@ -25,7 +25,9 @@ def test_cmake_install(tmp_path):
     )
     succeeded(execute("cmake", "--build", build, "--target", "install"))
     assert {path.name for path in prefix.glob("share/gnuradio/grc/blocks/*")} == BLOCKS
-    assert "RMS error" in succeeded(execute(prefix / "bin/doa-ntk", "demo", "--seconds", "1", cwd=tmp_path)).stdout
+    assert all(any(prefix.glob(f"**/doa_ntk/**/{name}")) for name in ("report.html.j2", "simulator.npz"))
+    simulate = ("simulate", "--seconds", "0.01", "-o", "x")  # which has next to nothing to compile again
+    assert "Wrote 2000 samples" in succeeded(execute(prefix / "bin/doa-ntk", *simulate, cwd=tmp_path)).stderr
     # Companion does not look under this prefix, and the doctor says where the blocks are.
     result = execute(prefix / "bin/doa-ntk", "doctor", env=os.environ | {"GRC_BLOCKS_PATH": ""}, cwd=tmp_path)
     assert result.returncode == 1

@@ -137,7 +137,9 @@ def line_of(channels):
 
 
 @pytest.mark.parametrize("channels", [2, 3, 16, 32])
-def test_any_channel_count(method, channels):
+def test_any_channel_count(method, channels, request):
+    if channels == 32 and method in (*BRIEFLY, "svr") and not request.config.getoption("examples"):
+        pytest.skip("it trains for a minute: give --examples 40")
     model, frames, truth = line_of(channels)
     if method == "aux-array" and channels < 4:
         with pytest.raises(InputError, match="at least 4"):
