@@ -37,6 +37,7 @@ class PlutoEmulator(Emulator):
         ]
         self._link_bytes_s, self._link_free_s, self._link = link_bytes_s, 0.0, threading.Lock()
         self.exclusive, self._contexts = False, dict[Board, socket.socket]()
+        self._owners: dict[tuple[Board, str], socket.socket] = {}  # of each buffer. A dead connection may linger
         port = self.serve(port, *(partial(self._converse, place) for place in range(len(self.boards))))
         self.uri = f"{self.scheme}://" + ",".join(f"{HOST}:{port + index}" for index in range(len(self.boards)))
 
@@ -69,7 +70,7 @@ class PlutoEmulator(Emulator):
                     connection.sendall(reply)
         finally:
             for device in masks:
-                _close(board, device)
+                self._close(board, device, connection)
 
     def _answer(
         self,
@@ -81,7 +82,7 @@ class PlutoEmulator(Emulator):
         words: list[str],
     ) -> bytes:
         if verb == "READBUF":
-            return self._samples(board, masks[words[0]])
+            return self._samples(board, masks[words[0]], connection)
         if verb == "PRINT" and self.exclusive:
             if (holder := self._contexts.get(board)) and not _has_closed(holder):
                 return b"%d\n" % -errno.EBUSY
@@ -101,21 +102,33 @@ class PlutoEmulator(Emulator):
         if verb == "VERSION":
             return b"0.26.emulate\n"
         if verb == "OPEN":
-            masks[words[0]] = words[2]
+            masks[words[0]], self._owners[board, words[0]] = words[2], connection
             if words[0] == RX:
                 board.open_buffer(min(int(words[1]), _MAX_BYTES // 16))
         elif verb == "CLOSE":
             del masks[words[0]]
-            _close(board, words[0])
+            self._close(board, words[0], connection)
         elif verb == "SET":
             board.kernel_buffers = int(words[2])
         elif verb not in ("TIMEOUT", "GETTRIG"):
             raise ValueError(verb)
         return b"0\n"
 
-    def _samples(self, board: Board, mask: str) -> bytes:
+    def _close(self, board: Board, device: str, connection: socket.socket) -> None:
+        if self._owners[board, device] is not connection:
+            return
+        if device == TX:
+            board.transmit(None)
+        else:
+            board.close_buffer()
+
+    def _samples(self, board: Board, mask: str, connection: socket.socket) -> bytes:
         pauses = _MOST_PAUSES * self.world.clock.patient
-        while (buffer := board.take_buffer()) is None:
+        while True:
+            if self._owners[board, RX] is not connection:
+                raise ConnectionAbortedError
+            if (buffer := board.take_buffer()) is not None:
+                break
             if pauses and any(other.behind for other in self.boards):  # or this one would take the time past them
                 pauses -= 1
                 self.closed.wait(_PAUSE_S)
@@ -135,13 +148,6 @@ class PlutoEmulator(Emulator):
 
 class Fmcomms5Emulator(PlutoEmulator):
     scheme, chips = "fmcomms5", 2
-
-
-def _close(board: Board, device: str) -> None:
-    if device == TX:
-        board.transmit(None)
-    else:
-        board.close_buffer()
 
 
 def _has_closed(connection: socket.socket) -> bool:
