@@ -12,7 +12,8 @@ from ..sweeping.sweeper import Sweeper
 from ..util.files import expanded
 from . import theme
 from .dial import Dial, Face, Mark, Pointer, pairs
-from .plots import HeldOut, Levels
+from .held_out import HeldOut
+from .plots import Levels
 
 
 class SweepWindow(theme.Window):
