@@ -19,6 +19,7 @@ class Origin(NamedTuple):
     channel: int = 0  # of those selected in the band
     circular: bool = False  # whether the array is an even circle
     noise_dbfs: float = np.nan  # of one element, lately; a source's power is this plus its SNR
+    method: str = ""  # that found them
 
     def same_as(self, other: "Origin") -> bool:
         """Whether their batches can be joined."""

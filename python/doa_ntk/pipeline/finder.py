@@ -92,7 +92,8 @@ class Finder:
         model, calibration = self.estimator.model, self.calibration
         axis_deg = np.nan if model.coverage.front_deg is None else float(model.coverage.front_deg)
         named = (calibration.fingerprint, calibration.turning) if calibration else ("", "")
-        return Origin(*named, axis_deg, float(model.frequency_hz), circular=self._circular)
+        method = self.estimator.method
+        return Origin(*named, axis_deg, float(model.frequency_hz), circular=self._circular, method=method)
 
     def compile_now(self) -> None:
         """Load the kernels, so that samples need not queue up meanwhile."""
