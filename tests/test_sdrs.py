@@ -14,6 +14,7 @@ import pytest
 from doa_ntk import InputError
 from doa_ntk.devices.radios import make_radio, sdr_unit, soapy, usrp
 from doa_ntk.devices.radios.base import Request
+from doa_ntk.devices.radios.driver import Driver
 from doa_ntk.simulation.scene import Transmitter
 from rehearsal import world_of
 from sdr_bench import Bench
@@ -158,6 +159,37 @@ def test_a_retune_is_followed_and_one_out_of_range_is_undone(caplog):
         radio.tune(HZ)
         until(lambda: (segment := radio.read().segment) and segment.frequency_hz == HZ)
         assert phase_error_deg(bench, heard(radio)) < 1.5
+
+
+@pytest.mark.parametrize(("name", "given_hz"), [("two x310s", 200e6 / 667), ("lime", 300e3)])
+def test_the_rate_changes_while_running(name, given_hz):
+    with (
+        bench_of(name, reference="noise", band=(0.2, 0.4)) as bench,
+        radio_of(bench, "reference=noise&band=50e3:100e3") as radio,
+    ):
+        heard(radio)
+        with pytest.raises(InputError, match="band must be"):
+            radio.set_sample_rate(1e6)
+        radio.set_sample_rate(300e3)
+        bench.world.connect_reference("noise", given_hz, (50e3 / given_hz, 100e3 / given_hz))
+        until(lambda: (segment := radio.read().segment) and segment.sample_rate_hz == given_hz)
+        assert phase_error_deg(bench, heard(radio)) < 3
+        assert radio.tuning.sample_rate_hz == given_hz == bench.boards[-1].shared["rate"]
+
+
+def test_a_rate_that_turns_out_wrong_goes_back_to_the_last_good_one():
+    with (
+        bench_of("rspduo", TWO, "noise", band=(0.2, 0.4)) as bench,
+        radio_of(bench, "reference=noise&band=50e3:100e3") as radio,
+    ):
+        heard(radio)
+        driver = Driver(radio)
+        driver.command({"rate": 300e3})  # for which an RSPduo gives 2 MS/s, too much for the band
+        until(lambda: driver.read() and driver.refusal)
+        assert "band must be" in driver.refusal
+        assert radio.tuning.sample_rate_hz == RATE_HZ
+        until(lambda: (segment := driver.read().segment) and segment.sample_rate_hz == RATE_HZ)
+        assert phase_error_deg(bench, heard(radio)) < 3
 
 
 def test_the_rate_that_the_device_gives_is_the_one_reported(caplog):

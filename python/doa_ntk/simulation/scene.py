@@ -119,16 +119,22 @@ class Scene:
         ambient_db: float | None = None,
     ) -> None:
         self.antennas, self.transmitters = antennas, tuple(transmitters)
-        self.sample_rate_hz = number("the sample rate in Hz", sample_rate_hz, 1, 1e10)
+        self._sent, self._since_s, self.sample_rate_hz = 0, 0.0, 1.0  # samples since the rate was set, and when it was
+        self.set_sample_rate(sample_rate_hz)
         self.gains = np.broadcast_to(gains, antennas.array.channels)
         self._rng = np.random.default_rng(seed)
-        self._sent, self._ambient_db = 0, ambient_db
+        self._ambient_db = ambient_db
         self._colouring = lru_cache(maxsize=1)(self._colour)
 
     @property
     def time_s(self) -> float:
         """Time of the next sample."""
-        return self._sent / self.sample_rate_hz
+        return self._since_s + self._sent / self.sample_rate_hz
+
+    def set_sample_rate(self, sample_rate_hz: float) -> None:
+        """Time carries on."""
+        rate_hz = number("the sample rate in Hz", sample_rate_hz, 1, 1e10)
+        self._sent, self._since_s, self.sample_rate_hz = 0, self.time_s, rate_hz
 
     def truth_deg(self, time_s: float) -> list[float]:
         """Where signals come from at that time, echoes included."""
@@ -140,6 +146,7 @@ class Scene:
         """The next samples, (M, count) complex64."""
         blocks = -(-count // _STILL_SAMPLES)
         times = (self._sent + np.arange(blocks * _STILL_SAMPLES)).reshape(blocks, -1) / self.sample_rate_hz
+        times += self._since_s
         total = self._noise((len(self.gains), *times.shape))
         if self._ambient_db is not None:
             total = np.tensordot(self._colouring(self.antennas, self._ambient_db), total, 1)

@@ -31,7 +31,7 @@ class Boards(AlignedRadio):
         options = dict(query_options(query, (*OPTIONS, "level")))
         self._level = Level(number("level", options.get("level", _CEILING_DB), -60, 0))
         self._buffer_s, self._sender = BUFFER_S, ""
-        self.sample_rate_hz = number("the sample rate in Hz", request.sample_rate_hz or _RATE_HZ, 521e3, 30.72e6)
+        request = request._replace(sample_rate_hz=request.sample_rate_hz or _RATE_HZ)
         request = request._replace(gain_db=_GAIN_DB if request.gain_db is None else request.gain_db)
         super().__init__(f"{self.scheme}://{hosts}", 2 * self.chips * len(self.uris), len(self.uris), request, options)
         library()
@@ -39,6 +39,7 @@ class Boards(AlignedRadio):
     def check(self, settings: Settings) -> None:
         number("an AD9361's frequency in Hz", settings.frequency_hz, 70e6, 6e9)
         number("an AD9361's gain in dB", settings.gain_db, -10, 73)
+        number("the sample rate in Hz", settings.sample_rate_hz, 521e3, 30.72e6)
 
     def connect(self) -> Iterator[Unit]:
         on_usb = all(uri.startswith("usb:") for uri in self.uris) and self.serials

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...array import check_channels
-from ...errors import InputError
+from ...errors import InputError, number
 from ...stream.alignment import reference
 from ...stream.alignment.aligner import Aligner, Piece
 from ...stream.alignment.correction import compile_now
@@ -31,7 +31,7 @@ _BYTES_PER_SAMPLE = 4
 
 
 class AlignedRadio(LiveRadio):
-    """Subclasses write `connect` and `check`, and set ``sample_rate_hz``.
+    """Subclasses write `connect` and `check`, and give a request that has a sample rate.
 
     Args:
         units: how many `connect` gives.
@@ -53,6 +53,10 @@ class AlignedRadio(LiveRadio):
         self.reference = None if kind == "none" else reference.Reference.parse(options)
         super().__init__(name, check_channels(channels), request)
         self.aligns = self.reference is not None
+        self.sample_rate_hz = self.wanted.sample_rate_hz or 0
+        self._given_hz: dict[float, float] = {}  # the rate that the units gave, for each that they were asked for
+        if kind == "code":
+            self.rate_fixed_by = "the external code, which is sent at the receivers' rate"
         self.serials = [serial.strip() for serial in options["serials"].split(",")] if "serials" in options else []
         if self.serials and (len(self.serials) != units or not all(self.serials)):
             raise InputError(f"give a serial number for each of the {units} devices, as in serials=A,B")
@@ -64,8 +68,23 @@ class AlignedRadio(LiveRadio):
         """Open the units, in the order of their channels. Yield them, so that a failure leaves none open."""
 
     def configure(self, units: Sequence[Unit], settings: Settings) -> None:
+        asked_hz = settings.sample_rate_hz or 0
         for unit in units:
-            unit.configure(settings.frequency_hz or 0, settings.gain_db or 0, self.sample_rate_hz)
+            unit.configure(settings.frequency_hz or 0, settings.gain_db or 0, asked_hz)
+        self.sample_rate_hz = self._given_hz[asked_hz] = self.rate_given(units, asked_hz)
+
+    def rate_given(self, units: Sequence[Unit], asked_hz: float) -> float:
+        """The sample rate that the units have, once they are configured."""
+        return asked_hz
+
+    def rate_for(self, settings: Settings) -> float:
+        asked_hz = settings.sample_rate_hz or 0
+        return self._given_hz.get(asked_hz, asked_hz)
+
+    def set_sample_rate(self, sample_rate_hz: float) -> None:
+        if self.reference:
+            self.reference.band(number("the sample rate in Hz", sample_rate_hz, 1))
+        super().set_sample_rate(sample_rate_hz)
 
     @property
     def reference_source(self) -> str:
@@ -79,13 +98,14 @@ class AlignedRadio(LiveRadio):
         with self._connected() as units:
             applied = None
             while not self.closing.is_set():
-                settings = self.wanted
+                self.tried = settings = self.wanted
                 try:
                     if settings != applied:
                         self.report("tuning")
                         self.lose_phases()
                         self.configure(units, settings)
-                        self.attributes |= {unit.name: unit.attributes() for unit in units}
+                        if applied is None:  # they take many round trips, which a retune need not wait for
+                            self.attributes |= {unit.name: unit.attributes() for unit in units}
                         applied = settings
                     self._receive(units, settings)
                 except Overflow as error:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
 from ...array import Array
-from ...errors import InputError
+from ...errors import InputError, number
 from ...stream.records import Chunk
 
 
@@ -37,14 +38,33 @@ class Health(NamedTuple):
         return f"{self.state}; drops: {self.drops_text}"
 
 
+class Tuning(NamedTuple):
+    """What a radio is set to, or has been asked for and has accepted. NaN if that is unknown, or it has none."""
+
+    frequency_hz: float = math.nan
+    gain_db: float = math.nan
+    sample_rate_hz: float = math.nan
+    adjustable: tuple[str, ...] = ()  # those of the commands freq, gain, rate and pause that it can follow
+
+
 class Radio(ABC):
-    """A source of M coherent streams. It is made from the rest of its URI and a `Request`, then opened."""
+    """A source of M coherent streams. It is made from the rest of its URI and a `Request`, then opened.
+
+    To ask for a value that it has already is no error, and no break in the stream.
+    """
 
     channels: int
     sample_rate_hz: float
     live = False  #: whether it is hardware, whose time goes on without samples
     aligns = False  #: whether it measures its receivers' phases, so that they are the same from day to day
     health = Health()
+    request = Request()  #: what it was made with
+    rejection = ""  #: why it has gone back from settings that it had accepted
+
+    @property
+    @abstractmethod
+    def tuning(self) -> Tuning:
+        """Any thread may read this."""
 
     def open(self) -> None:  # noqa: B027
         """Start to stream."""
@@ -57,10 +77,18 @@ class Radio(ABC):
         return iter(self.read, None)
 
     def tune(self, frequency_hz: float) -> None:
-        raise InputError(f"a {type(self).__name__.lower()} cannot be tuned")
+        self._keep("frequency_hz", frequency_hz, f"a {type(self).__name__.lower()} cannot be tuned")
 
     def set_gain(self, gain_db: float) -> None:
-        raise InputError(f"a {type(self).__name__.lower()} has no gain to set")
+        self._keep("gain_db", gain_db, f"a {type(self).__name__.lower()} has no gain to set")
+
+    def set_sample_rate(self, sample_rate_hz: float) -> None:
+        self._keep("sample_rate_hz", sample_rate_hz, f"a {type(self).__name__.lower()} has one sample rate")
+
+    def _keep(self, setting: str, value: float, cause: str) -> None:
+        """Refuse to change a setting. What the radio was made with is no change, though it may have had no effect."""
+        if number(setting, value) not in (getattr(self.tuning, setting), getattr(self.request, setting)):
+            raise InputError(cause)
 
     @abstractmethod
     def expect(self, angle_deg: float | None) -> None:

@@ -59,6 +59,7 @@ class Kraken(LiveRadio):
     """
 
     first_samples_s = 180.0  # upstream gives a start-up 60 s, and a retune and a slip may each take as long
+    rate_fixed_by = "the configuration of the Kraken's server"
     range_hz = TUNER_RANGE_HZ
     patience_frames: int  #: good frames that may still come after an order
     recalibrates = True  #: whether the server can do so with its antennas on

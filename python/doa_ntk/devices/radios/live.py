@@ -20,7 +20,7 @@ from ...status import Status
 from ...stream.alignment.aligner import Aligner
 from ...stream.integrity import Integrity, compile_now
 from ...stream.records import Chunk, Segment
-from .base import Health, Radio, Request
+from .base import Health, Radio, Request, Tuning
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +35,7 @@ _CLOCK_STEP_S = 0.1  # a change of the wall clock that is no mere slewing
 class Settings(NamedTuple):
     frequency_hz: float | None  # None leaves a setting as the radio has it
     gain_db: float | None
+    sample_rate_hz: float | None
 
 
 class LiveRadio(Radio):
@@ -42,20 +43,23 @@ class LiveRadio(Radio):
 
     live = aligns = True
     unreachable_advice = "Check its address, cable and power."
+    rate_fixed_by = ""  #: what keeps its sample rate from changing, if anything
     first_samples_s = 60.0  #: how long the first usable samples may take
     close_wait_s = 1.2  #: how long `close` waits for `stream` to return
 
     def __init__(self, name: str, channels: int, request: Request, counts_drops: bool = True) -> None:
-        self.name, self.channels = name, channels
+        self.name, self.channels, self.request = name, channels, request
         self.health = Health("connecting", False, 0 if counts_drops else None)
         self.closing = self._newest_closing = threading.Event()  # the running thread's, and the last one opened's
         self.attributes: dict[str, Any] = {}  #: what the hardware says of itself, for a bug report
         self.serials: list[str] = []  #: of its devices, in the order of their channels
         self._phase_epoch, self._unix_offset_s = "", math.nan
-        self.wanted = self._checked(Settings(request.frequency_hz, request.gain_db))
+        self.wanted = self._checked(Settings(request.frequency_hz, request.gain_db, request.sample_rate_hz))
         self.connected = False  #: whether it has ever answered
         self.latency_s = 0.0  #: how much older than their time stamps samples may be
         self._proven: Settings | None = None  # the last settings that gave samples
+        self.tried: Settings | None = None  #: those that `stream` is acting on, if ``wanted`` may have moved on
+        self._heard_hz = math.nan  # the frequency of the last samples
         self._ready = threading.Condition()
         self._queue: deque[tuple[Chunk, Segment, float]] = deque()
         self._queued_s, self._not_before_s, self._opened_s = 0.0, 0.0, 0.0
@@ -80,19 +84,40 @@ class LiveRadio(Radio):
         return ""
 
     def _checked(self, settings: Settings) -> Settings:
-        frequency_hz, gain_db = settings
+        frequency_hz, gain_db, rate_hz = settings
         settings = Settings(
             None if frequency_hz is None else check_frequency(frequency_hz),
             None if gain_db is None else number("the gain in dB", gain_db),
+            None if rate_hz is None else number("the sample rate in Hz", rate_hz),
         )
         self.check(settings)
         return settings
+
+    @property
+    def tuning(self) -> Tuning:
+        wanted = self.wanted
+        return Tuning(
+            wanted.frequency_hz or self._heard_hz,
+            math.nan if wanted.gain_db is None else wanted.gain_db,
+            self.rate_for(wanted),
+            ("freq", "gain") if self.rate_fixed_by else ("freq", "gain", "rate"),
+        )
+
+    def rate_for(self, settings: Settings) -> float:
+        """The sample rate that these settings give, as far as is known."""
+        return self.sample_rate_hz if self._proven else settings.sample_rate_hz or math.nan
 
     def tune(self, frequency_hz: float) -> None:
         self.wanted = self._checked(self.wanted._replace(frequency_hz=frequency_hz))
 
     def set_gain(self, gain_db: float) -> None:
         self.wanted = self._checked(self.wanted._replace(gain_db=gain_db))
+
+    def set_sample_rate(self, sample_rate_hz: float) -> None:
+        if self.rate_fixed_by:
+            self._keep("sample_rate_hz", sample_rate_hz, f"the sample rate is fixed by {self.rate_fixed_by}")
+        elif number("the sample rate in Hz", sample_rate_hz) != self.tuning.sample_rate_hz:
+            self.wanted = self._checked(self.wanted._replace(sample_rate_hz=sample_rate_hz))
 
     def expect(self, angle_deg: float | None) -> None:
         self._not_before_s, self._skipped = time.monotonic() + self.latency_s + _SETTLE_S, True
@@ -157,7 +182,7 @@ class LiveRadio(Radio):
         follows = follows and self._last == segment and abs(offset_s - self._unix_offset_s) < _CLOCK_STEP_S
         self._last, self._proven, self._unix_offset_s = segment, settings, offset_s
         segment = segment._replace(time_s=steady_s + offset_s)
-        self.sample_rate_hz = segment.sample_rate_hz
+        self.sample_rate_hz, self._heard_hz = segment.sample_rate_hz, segment.frequency_hz
         chunk = self._integrity.push(chunk._replace(segment=None if follows else segment))
         if not segment.inspected:
             remove_dc(chunk.samples)
@@ -189,13 +214,16 @@ class LiveRadio(Radio):
     def _retry(self) -> None:
         wait_s = _BACK_OFF_S[0]
         while not self.closing.is_set():
+            self.tried = None
             try:
                 self.stream()
             except InputError as error:
-                if self._proven in (None, self.wanted):
+                tried = self.tried or self.wanted
+                if self._proven in (None, tried):
                     raise
                 log.error("%s: %s. Going back to the last settings.", self.name, error)
-                self.wanted = self._proven or self.wanted
+                if self.wanted == tried:  # or else the user has asked for others meanwhile
+                    self.rejection, self.wanted = str(error), self._proven or tried
             except OSError as error:
                 cause = error.strerror or str(error) or type(error).__name__
                 if not self.connected and time.monotonic() > self._opened_s + _FIRST_CONTACT_S:

@@ -20,7 +20,7 @@ from ...stream.records import Chunk, Fault, Segment, within
 from ..recordings import writer
 from ..recordings.readers import open_samples
 from ..recordings.samples import Section
-from .base import Pacer, Radio, Request, paced_size
+from .base import Pacer, Radio, Request, Tuning, paced_size
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ class Recording(Radio):
 
     def __init__(self, address: str | Sequence[str], request: Request) -> None:
         names = [address] if isinstance(address, str) else address
-        self.name = " ".join(names)
+        self.name, self.request = " ".join(names), request
         self._samples = open_samples(names, request.channels or (request.array.channels if request.array else None))
         self.files, self.length = self._samples.files, self._samples.length
         self._sections = [section for section in self._samples.sections if section.start < self.length]
@@ -58,11 +58,16 @@ class Recording(Radio):
         except InputError as error:
             raise InputError(f"{self.name}: {error}") from None
         self._given_hz = check_frequency(request.frequency_hz) if request.frequency_hz else math.nan
+        self._now_hz = self._given_hz if self.frequency_hz is None else self.frequency_hz
         self._settings = {"radio": Path(names[0]).name, "sample_rate_hz": self.sample_rate_hz}
         self._keep_dc = request.keep_dc or self.length < _SHORTEST_WITH_DC
         self._pacer = Pacer() if request.pace and self.timed else None
         self._chunks = self._paced() if self._pacer else self._blocks()
         writer.BEING_READ[self] = self.files
+
+    @property
+    def tuning(self) -> Tuning:
+        return Tuning(self._now_hz, math.nan, self.sample_rate_hz if self.timed else math.nan, ("pause",))
 
     def contradiction(self, frequency_hz: float | None = None, sample_rate_hz: float | None = None) -> str:
         """What the recording says against these, if anything."""
@@ -74,7 +79,10 @@ class Recording(Radio):
         return ""
 
     def read(self) -> Chunk | None:
-        return next(self._chunks, None)
+        chunk = next(self._chunks, None)
+        if chunk and chunk.segment:
+            self._now_hz = chunk.segment.frequency_hz
+        return chunk
 
     def close(self) -> None:
         writer.BEING_READ.pop(self, None)

@@ -45,7 +45,7 @@ class SdrRadio(AlignedRadio):
             _wiring(args, {name: values[index] for name, values in each.items()}, boards[index], sum(boards) > 1)
             for index, args in enumerate(devices)
         ]
-        self.sample_rate_hz = number("the sample rate in Hz", request.sample_rate_hz or _RATE_HZ, 50e3, MAX_RATE_HZ)
+        request = request._replace(sample_rate_hz=request.sample_rate_hz or _RATE_HZ)
         request = request._replace(gain_db=_GAIN_DB if request.gain_db is None else request.gain_db)
         channels = sum(len(wiring.channels) for wiring in self.wirings)
         super().__init__(f"{self.scheme}://{named}", channels, len(devices), request, options)
@@ -69,7 +69,8 @@ class SdrRadio(AlignedRadio):
     def open_unit(self, wiring: Wiring) -> SdrUnit: ...
 
     def check(self, settings: Settings) -> None:
-        """Only an open device knows its limits."""
+        """Only an open device knows its own limits."""
+        number("the sample rate in Hz", settings.sample_rate_hz, 50e3, MAX_RATE_HZ)
 
     def connect(self) -> Iterator[Unit]:
         units: list[SdrUnit] = []
@@ -81,25 +82,26 @@ class SdrRadio(AlignedRadio):
             if unit.serial and any(other.serial == unit.serial for other in units[:-1]):
                 raise InputError(f"name each device once: {unit} is named twice")
 
-    def configure(self, units: Sequence[Unit], settings: Settings) -> None:
-        """Take the rate that the devices give, which is the nearest that they have."""
-        super().configure(units, settings)
-        asked_hz, rates_hz = self.sample_rate_hz, [cast(SdrUnit, unit).sample_rate_hz for unit in units]
+    def rate_given(self, units: Sequence[Unit], asked_hz: float) -> float:
+        """Devices give the nearest that they have."""
+        rates_hz = [cast(SdrUnit, unit).sample_rate_hz for unit in units]
         if not math.isclose(min(rates_hz), max(rates_hz), rel_tol=_SAME_RATE):
             given = ", ".join(f"{rate:.9g} on {unit.name}" for unit, rate in zip(units, rates_hz, strict=True))
             raise Refused(f"the devices give different sample rates for {asked_hz:.9g} S/s: {given}")
-        if not math.isclose(rates_hz[0], asked_hz, rel_tol=_SAME_RATE):
-            instead = f"{self.name} gives {rates_hz[0]:.9g} S/s when asked for {asked_hz:.9g}"
-            if self.reference and self.reference.kind == "code":
-                raise Refused(f"{instead}. The code must be sent at the receivers' rate, so choose one that they have")
+        if math.isclose(rates_hz[0], asked_hz, rel_tol=_SAME_RATE):
+            return asked_hz
+        instead = f"{self.name} gives {rates_hz[0]:.9g} S/s when asked for {asked_hz:.9g}"
+        if self.reference and self.reference.kind == "code":
+            raise Refused(f"{instead}. The code must be sent at the receivers' rate, so choose one that they have")
+        if asked_hz not in self._given_hz:
             log.warning("%s", instead)
-            self.sample_rate_hz = rates_hz[0]
+        return rates_hz[0]
 
     def stream(self) -> None:
         try:
             super().stream()
         except Refused as error:
-            if self._proven != self.wanted:
+            if self._proven != (self.tried or self.wanted):
                 raise
             raise ConnectionError(str(error)) from None  # these settings have worked: its clock may yet come back
 

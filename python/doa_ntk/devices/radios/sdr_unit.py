@@ -49,14 +49,14 @@ class SdrUnit(Unit):
 
     def __init__(self, wiring: Wiring) -> None:
         self.wiring, self.name, self.channels = wiring, wiring.address, len(wiring.channels)
-        self.sample_rate_hz = 0.0
+        self.sample_rate_hz = self._asked_hz = 0.0
         self.peers: Sequence[SdrUnit] = [self]
         self._began_s, self._lost = -math.inf, False
         self._stamp: tuple[int, int] | None = None  # the last samples' time in nanoseconds, and their count
 
     @abstractmethod
     def prepare(self, sample_rate_hz: float) -> float:
-        """Make the settings that never change. Returns the sample rate that it has."""
+        """Make the settings that a retune leaves alone. Returns the sample rate that it has."""
 
     @abstractmethod
     def tune(self, channel: int, frequency_hz: float, gain_db: float) -> float:
@@ -72,7 +72,8 @@ class SdrUnit(Unit):
 
     def configure(self, frequency_hz: float, gain_db: float, sample_rate_hz: float) -> None:
         try:
-            self.sample_rate_hz = self.sample_rate_hz or self.prepare(sample_rate_hz)
+            if sample_rate_hz != self._asked_hz:
+                self.sample_rate_hz, self._asked_hz = self.prepare(sample_rate_hz), sample_rate_hz
             for channel in self.wiring.channels:
                 tuned_hz = self.tune(channel, frequency_hz, gain_db)
                 if abs(tuned_hz - frequency_hz) > _TUNING_ERROR * self.sample_rate_hz:

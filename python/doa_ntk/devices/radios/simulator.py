@@ -1,6 +1,7 @@
 """The full-wave simulator as a radio: ``sim:?source=60,snr=5&source=120&receivers=1``."""
 
 import json
+import math
 import time
 from dataclasses import replace
 from functools import partial
@@ -12,7 +13,7 @@ from ...simulation.fullwave import PAPER_FREQUENCY_HZ, FullWaveArray
 from ...simulation.scene import Scene, Transmitter, parse_transmitters, receiver_gains
 from ...stream.records import Chunk, Segment
 from ...util.uris import query_options
-from .base import Pacer, Radio, Request, paced_size
+from .base import Pacer, Radio, Request, Tuning, paced_size
 
 SAMPLE_RATE_HZ = 200e3
 _OPTIONS = {"source": "", "tolerance": "0", "scatterers": "0", "receivers": "0", "seed": "0", "boot": "0"}
@@ -49,9 +50,13 @@ class Simulator(Radio):
         self.scene = Scene(self._build(frequency_hz), self._transmitters, rate_hz, gains, [seed, 3, boot], ambient_db)
         self.channels, self.sample_rate_hz = array.channels, self.scene.sample_rate_hz
         self.start_s = 0.0  #: Unix time of the scene's time zero
-        self._settings = json.dumps({"radio": "sim:" + address, "sample_rate_hz": self.sample_rate_hz})
+        self._name, self.request = "sim:" + address, request
         self._pacer = Pacer() if request.pace else None
         self._broken = True
+
+    @property
+    def tuning(self) -> Tuning:
+        return Tuning(self.scene.antennas.frequency_hz, math.nan, self.sample_rate_hz, ("freq", "rate", "pause"))
 
     def _on_site(self, *transmitters: Transmitter) -> tuple[Transmitter, ...]:
         """With the site's clutter, unless they have their own."""
@@ -67,7 +72,8 @@ class Simulator(Radio):
         scene, segment = self.scene, None
         if self._broken:
             time_s, frequency_hz = self.start_s + scene.time_s, scene.antennas.frequency_hz
-            segment = Segment(time_s, self.sample_rate_hz, frequency_hz, settings=self._settings)
+            settings = json.dumps({"radio": self._name, "sample_rate_hz": self.sample_rate_hz})
+            segment = Segment(time_s, self.sample_rate_hz, frequency_hz, settings=settings)
             self._broken = False
         size = paced_size(self.sample_rate_hz) if self._pacer else 2**15
         samples = scene.samples(size)
@@ -76,8 +82,13 @@ class Simulator(Radio):
         return Chunk(samples, segment, truth_deg=scene.truth_deg(scene.time_s))
 
     def tune(self, frequency_hz: float) -> None:
-        self.scene.antennas = self._build(check_frequency(frequency_hz))
-        self._broken = True
+        if (frequency_hz := check_frequency(frequency_hz)) != self.tuning.frequency_hz:
+            self.scene.antennas, self._broken = self._build(frequency_hz), True
+
+    def set_sample_rate(self, sample_rate_hz: float) -> None:
+        if number("the sample rate in Hz", sample_rate_hz) != self.sample_rate_hz:
+            self.scene.set_sample_rate(sample_rate_hz)
+            self.sample_rate_hz, self._broken = self.scene.sample_rate_hz, True
 
     def expect(self, angle_deg: float | None) -> None:
         self.scene.transmitters = (

@@ -96,6 +96,7 @@ class Usrp(SdrUnit):
 
     def prepare(self, sample_rate_hz: float) -> float:
         uhd, usrp, wiring = self._uhd, self._usrp, self.wiring
+        self._streamer = None  # that of an earlier rate holds the channels
         self._set_sources()
         if wiring.more["subdev"]:
             usrp.set_rx_subdev_spec(uhd.usrp.SubdevSpec(wiring.more["subdev"]))
