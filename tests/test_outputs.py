@@ -9,7 +9,8 @@ import pytest
 from doa_ntk import Calibration, InputError, Station
 from doa_ntk.geo.compass import Orientation, true_bearings
 from doa_ntk.outputs.kraken_map import MapServer, Sighting
-from doa_ntk.pipeline.batch import Origin
+from doa_ntk.outputs.log import Log
+from doa_ntk.pipeline.batch import Batch, Origin
 from doa_ntk.pipeline.finder import Finder
 from doa_ntk.stream.records import METADATA, Frames
 from support import EXAMPLE, POSITION, Rig, cli, fetch, refused, rows
@@ -123,3 +124,19 @@ def test_logs_name_the_calibration_and_only_grow(tmp_path):
     assert {(row["calibration"], row["trusted"]) for row in logged} == {(Calibration.load(EXAMPLE).fingerprint, True)}
     (tmp_path / "other.csv").write_text("a,b\n")
     refused(cli(*command, tmp_path / "other.csv"), "other columns")
+    assert {row["method"] for row in logged} == {"ntk-ml"}
+
+
+@pytest.mark.parametrize("as_json", [False, True])
+def test_a_log_that_was_begun_without_the_method_goes_on_in_its_own_columns(as_json, tmp_path):
+    names = "time_s,angle_deg,sigma_deg,snr_db,trusted,status,frequency_hz,calibration,track,clutter_db"
+    path = tmp_path / ("day.jsonl" if as_json else "day.csv")
+    path.write_text(first := (json.dumps(dict.fromkeys(names.split(","))) if as_json else names) + "\n")
+    rig = Rig("line")
+    found = rig.fit().estimate(rig.covariances(np.array([[60.0]]), 10))
+    log = Log.appending(path, tracked=True)
+    log.write(Batch(np.zeros(1), found, None, Origin(frequency_hz=5, method="music")))
+    log.close()
+    kept, added = path.read_text().splitlines(keepends=True)
+    assert kept == first
+    assert list(json.loads(added)) == names.split(",") if as_json else added.count(",") == names.count(",")

@@ -36,7 +36,8 @@ def test_a_recording_gives_the_bearings_that_it_gave_and_the_logs_grow():
     assert list(table[0])[: len(before[0])] == list(before[0])
     grown = list(csv.DictReader(Path("log.csv").read_text().splitlines()))
     assert (grown[:4], [list(row) for row in grown]) == (before, [list(before[0])] * 8)
-    assert len([json.loads(line) for line in Path("log.jsonl").read_text().splitlines()]) == 8
+    assert [list(json.loads(line)) for line in Path("log.jsonl").read_text().splitlines()] == [list(before[0])] * 8
+    assert {row["method"] for row in table} == {"ntk-ml"}
 
 
 def test_a_script_that_uses_the_documented_names():

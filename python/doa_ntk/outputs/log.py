@@ -19,6 +19,7 @@ from ..util.files import PathLike, check_writable, expanded
 from .text_sinks import Sink
 
 _COLUMNS = ("time_s", "angle_deg", "sigma_deg", "snr_db", "trusted", "status", "frequency_hz", "calibration")
+_ADDED = ("clutter_db", "method")  # last in each row, in the order that they came. An older log goes on without them
 
 
 class Log:
@@ -38,7 +39,7 @@ class Log:
         self._sink, self._as_json, self._lock = sink, as_json, threading.Lock()
         self.station = station if station and station.heading_deg is not None else None
         self._header = [*_COLUMNS, *["bearing_deg"] * bool(self.station), *["track"] * tracked, *["file"] * named]
-        self._header.append("clutter_db")
+        self._header += _ADDED
         self._started, self._name = as_json, ""
 
     @classmethod
@@ -52,8 +53,8 @@ class Log:
         log = cls(Sink(stream, str(path)), as_json=file.suffix.lower() == ".jsonl", **options)
         stream.seek(0)
         if first := stream.readline(4096).decode(errors="replace"):
-            if first.strip() == ",".join(log._header[:-1]):  # a log that was begun without the clutter level
-                log._header.pop()
+            if not log._as_json or first.rstrip().endswith("}"):  # a row that was cut short does not show its columns
+                log._header = [name for name in log._header if name not in _ADDED or _has(first, name, log._as_json)]
             if not (first.startswith('{"time_s"') if log._as_json else first.strip() == ",".join(log._header)):
                 stream.close()
                 raise InputError(f"{path} holds something with other columns: log to a new file")
@@ -90,6 +91,7 @@ class Log:
             "status": found.source_status[at].tolist(),
             "frequency_hz": [round(origin.frequency_hz)] * len(frame),
             "calibration": [origin.calibration or None] * len(frame),
+            "method": [origin.method or None] * len(frame),
             "track": [None] * len(frame) if identities is None else [each or None for each in identities[at].tolist()],
             "file": [self._name] * len(frame),
         }
@@ -108,3 +110,7 @@ class Log:
 
     def close(self, patience_s: float | None = None) -> None:
         self._sink.close(patience_s)
+
+
+def _has(first_line: str, column: str, as_json: bool) -> bool:
+    return f'"{column}":' in first_line if as_json else column in first_line.strip().split(",")
