@@ -70,7 +70,7 @@ def test_reproduce(tmp_path):
     result = succeeded(cli("reproduce", "--quick", "-o", tmp_path, timeout=500))
     tables = {path.stem: list(csv.DictReader(path.read_text().splitlines())) for path in tmp_path.glob("*.csv")}
     assert len(tables) == result.stdout.count("\n\n|") == 11
-    assert len(list(tmp_path.glob("*.png"))) == 8
+    assert [len(list(tmp_path.glob(f"*.{kind}"))) for kind in ("png", "svg", "pdf")] == [8] * 3
     errors = tables["figure_2_inner"]
     assert column(errors, "ntk-ml") == pytest.approx(column(errors, "Cramér-Rao bound"), rel=0.15)
     assert max(column(errors, "ntk-prf")) < 1 < min(column(errors, "aux-array")) < min(column(errors, "root-music"))
@@ -88,6 +88,7 @@ def test_compare_ranks_on_angles_that_the_fits_have_not_seen(tmp_path):
     result = succeeded(python("-c", WITHOUT_EXTRAS, "compare", path))
     errors = {method: float(rms) for method, rms in re.findall(r"^\| \d +\| (\S+) +\| (\S+)", result.stdout, re.M)}
     assert list(errors)[-2:] == ["ntk", "ls-svm"]
+    assert errors["music"] < errors["music:response=ideal"]
     assert errors["ntk-ml"] < 0.3
     assert errors["ls-svm"] == pytest.approx(10)  # it would be exact on an angle that it had seen
     assert "Skipped esprit: esprit needs a line" in result.stderr
@@ -118,6 +119,7 @@ def test_a_missing_extra_is_named_with_its_command(scene, tmp_path):
         result = python("-c", WITHOUT_EXTRAS, "estimate", scene, "--calibration", EXAMPLE, "--method", method)
         refused(result, f'pip install ".[baselines]" numpy=={np.__version__}')
     refused(python("-c", WITHOUT_EXTRAS, "reproduce", "-o", tmp_path), 'pip install ".[baselines]"')
+    refused(python("-c", WITHOUT_EXTRAS, "compare", EXAMPLE, "-o", tmp_path), 'pip install ".[baselines]"')
 
 
 def test_the_live_path_imports_no_extra():

@@ -1,7 +1,7 @@
 """Repeat the experiments of the two papers on the full-wave simulator.
 
-Each result is printed as a table, and written as CSV and, for a figure, as PNG. The same seed gives the same results,
-but for the timings.
+Each result is printed as a table, and written as CSV and, for a figure, as SVG, PDF and PNG. The same seed gives the
+same results, but for the timings.
 
 examples:
   doa-ntk reproduce --quick
@@ -30,21 +30,20 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     from ..reproduction.ntk_paper import NtkPaper
     from ..reproduction.svm_paper import SvmPaper
-    from ..util.files import check_writable, expanded
+    from ..util.figures import VECTOR, prepare_folder
+    from ..util.files import expanded
 
     seed, folder = whole("--seed", args.seed, 0), expanded(args.output)
     names = list(dict.fromkeys(args.only or _NTK_PAPER + _SVM_PAPER))
-    folder.mkdir(parents=True, exist_ok=True)
-    for name in names:
-        for suffix in (".csv", ".png"):
-            check_writable(folder / f"{name}{suffix}", args.overwrite)
+    formats = (*VECTOR, "png")
+    prepare_folder(folder, [f"{name}.{kind}" for name in names for kind in ("csv", *formats)], args.overwrite)
     logging.getLogger("doa_ntk.learning").setLevel(logging.ERROR)  # a faded point left out of a sweep is no news
     first = NtkPaper(seed, args.quick, lambda text: terminal.say(f"  {text}"))
     second = SvmPaper(seed, args.quick)
     for number, name in enumerate(names, 1):
         terminal.say(f"[{number}/{len(names)}] {name}")
         result = getattr(first if name in _NTK_PAPER else second, name)()
-        result.save(folder / name)
+        result.save(folder / name, formats)
         terminal.show(f"{result.title}\n\n{result.table.text()}\n")
     terminal.say(f"Wrote the tables and plots to {folder}.")
     return 0

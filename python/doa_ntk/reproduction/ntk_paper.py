@@ -13,8 +13,9 @@ from ..estimators.base import Estimator
 from ..estimators.line import UniformLine
 from ..simulation.fullwave import PAPER_FREQUENCY_HZ, FullWaveArray
 from ..simulation.trials import Trials
+from ..sweeping.scoring import INNER_DEG, resolved, rms_deg
+from ..util.figures import BOUND, Result, curves
 from ..util.table import Table
-from .results import BOUND, Result, curves
 
 _UNCALIBRATED = ("root-music", "esprit", "aux-array")
 _TRAINED_SLOWLY = ("svr", "dnn", "dnn-prf")
@@ -23,9 +24,8 @@ _SEVERAL_SOURCES = tuple(method for method in _METHODS if method not in ("svr", 
 _LONG_ARRAY = Array.ula(18, 0.3 * SPEED_OF_LIGHT_M_S / PAPER_FREQUENCY_HZ)
 _POINTS, _RUNS, _SNR_DB = 200, 300, 5
 _TEST_DEG = np.arange(1000)[:, None] * 0.18
-_INNER = abs(_TEST_DEG[:, 0] - 90) <= 70  # the bound is infinite on the array's axis
+_INNER = abs(_TEST_DEG[:, 0] - 90) <= INNER_DEG
 _TWO_DEG, _THREE_DEG, _CLOSE_DEG = (30.09, 134.95), (30.09, 74.95, 134.95), (70.09, 85.05)
-_MISSED_DEG = 90.0
 
 
 class NtkPaper:
@@ -81,11 +81,11 @@ class NtkPaper:
 
     def _error_against_snr(self, title: str, scored: NDArray | slice, bounded: bool) -> Result:
         series = {
-            method: [_rms((self._angles(method, _TEST_DEG, snr_db) - _TEST_DEG)[scored]) for snr_db in self._snrs_db]
+            method: [rms_deg((self._angles(method, _TEST_DEG, snr_db) - _TEST_DEG)[scored]) for snr_db in self._snrs_db]
             for method in _METHODS
         }
         if bounded:
-            series[BOUND] = [_rms(self._bound(_TEST_DEG[scored], snr_db)) for snr_db in self._snrs_db]
+            series[BOUND] = [rms_deg(self._bound(_TEST_DEG[scored], snr_db)) for snr_db in self._snrs_db]
         return curves(title, "SNR (dB)", self._snrs_db, series, ylabel="RMSE (°)", yscale="log")
 
     def figure_2(self) -> Result:
@@ -99,9 +99,9 @@ class NtkPaper:
         rows: list[Any] = [("truth", *_TWO_DEG, None, *_THREE_DEG, None)]
         for method in _SEVERAL_SOURCES:
             found = [(self._angles(method, truth, _SNR_DB), truth) for truth in scenes]
-            parts = [(*np.nanmedian(angles, 0).tolist(), _rms(angles - truth)) for angles, truth in found]
+            parts = [(*np.nanmedian(angles, 0).tolist(), rms_deg(angles - truth)) for angles, truth in found]
             rows.append((method, *parts[0], *parts[1]))
-        two, three = (_rms(self._bound(truth[:1], _SNR_DB)) for truth in scenes)
+        two, three = (rms_deg(self._bound(truth[:1], _SNR_DB)) for truth in scenes)
         rows.append((BOUND, None, None, two, None, None, None, three))
         header = ("method", "1 of 2", "2 of 2", "RMSE of 2", "1 of 3", "2 of 3", "3 of 3", "RMSE of 3")
         return Result(f"Table 4: median bearings in {_RUNS} trials at {_SNR_DB} dB, in degrees", Table(header, rows))
@@ -131,10 +131,7 @@ class NtkPaper:
     def figure_4(self) -> Result:
         truth = np.tile(_CLOSE_DEG, (_RUNS, 1))
         series = {
-            method: [
-                float((abs(self._angles(method, truth, snr_db) - truth) < np.ptp(truth) / 2).all(1).mean())
-                for snr_db in self._snrs_db
-            ]
+            method: [float(resolved(self._angles(method, truth, snr_db), truth).mean()) for snr_db in self._snrs_db]
             for method in _SEVERAL_SOURCES
         }
         title = f"Figure 4: probability of resolving {_CLOSE_DEG[0]}° and {_CLOSE_DEG[1]}°, in {_RUNS} trials"
@@ -156,13 +153,8 @@ class NtkPaper:
         sizes, series = (10, 20, 50, 100, 200, 400), {}
         for method in ("ntk-prf", "ntk-ml"):
             errors = [self._angles(method, _TEST_DEG, _SNR_DB, points) - _TEST_DEG for points in sizes]
-            series[f"{method}, 0°–180°"] = [_rms(error) for error in errors]
-            series[f"{method}, 20°–160°"] = [_rms(error[_INNER]) for error in errors]
-        series[BOUND] = [_rms(self._bound(_TEST_DEG[_INNER], _SNR_DB))] * len(sizes)
+            series[f"{method}, 0°–180°"] = [rms_deg(error) for error in errors]
+            series[f"{method}, 20°–160°"] = [rms_deg(error[_INNER]) for error in errors]
+        series[BOUND] = [rms_deg(self._bound(_TEST_DEG[_INNER], _SNR_DB))] * len(sizes)
         title = f"Figure 5: RMSE in degrees against training points at {_SNR_DB} dB; the bound is for 20°–160°"
         return curves(title, "training points", sizes, series, ylabel="RMSE (°)", xscale="log", yscale="log")
-
-
-def _rms(errors_deg: NDArray) -> float:
-    """Equation 11."""
-    return float(np.sqrt(np.mean(np.nan_to_num(errors_deg, nan=_MISSED_DEG) ** 2)))

@@ -12,8 +12,8 @@ from ..learning.model import ArrayModel
 from ..simulation.cdma import SYMBOLS, CdmaChannel
 from ..simulation.fullwave import FullWaveArray
 from ..simulation.trials import Trials
+from ..util.figures import Result, curves
 from ..util.table import Table
-from .results import Result, curves
 
 _FREQUENCY_HZ = 1.9e9
 _ARRAY = Array.ula(8, 0.5 * SPEED_OF_LIGHT_M_S / _FREQUENCY_HZ)

@@ -14,7 +14,7 @@ class Table(NamedTuple):
 
     def text(self) -> str:
         """Markdown, in aligned columns."""
-        cells = [list(self.header), *([_cell(value) for value in row] for row in self.rows)]
+        cells = [list(self.header), *([printed(value) for value in row] for row in self.rows)]
         widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
         cells.insert(1, ["-" * width for width in widths])
         return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in cells)
@@ -25,7 +25,7 @@ class Table(NamedTuple):
         return text.getvalue()
 
 
-def _cell(value: Any) -> str:
+def printed(value: Any) -> str:
     """Three figures, and two decimals of a larger number."""
     if value is None or value != value:
         return ""
