@@ -21,6 +21,7 @@ from doa_ntk.devices.radios.base import Request
 from doa_ntk.devices.radios.recording import Recording
 from doa_ntk.estimators import LIVE
 from doa_ntk.outputs.report import write_report
+from doa_ntk.sweeping.comparison import Candidate
 from doa_ntk.sweeping.plan import plan
 from doa_ntk.sweeping.sweep_list import read_list
 from recording_forms import FORMS
@@ -260,6 +261,15 @@ def test_recordings(recordings, form, data):
 def test_angles(text):
     with contextlib.suppress(InputError):
         assert 0 < len(plan(text.decode(errors="replace"), Rig("line").array)) <= 20_000
+
+
+@given(damaged(b"music:response=ideal,smoothing=4,forward_backward,max_sigma_deg=2.5", WORDS))
+def test_a_method_with_options(text):
+    try:
+        candidate = Candidate.parse(text.decode(errors="replace"))
+    except InputError:
+        return
+    assert Candidate.parse(str(candidate)) == candidate
 
 
 @given(
