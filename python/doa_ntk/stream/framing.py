@@ -27,7 +27,7 @@ class Framer:
         self._begin(Segment())
 
     def samples_for(self, frames: int) -> float:
-        """The most samples that cannot make more than so many regular frames. Bursts are few, so they set no limit."""
+        """The most samples that cannot make more than so many regular frames. Bursts set no limit."""
         return math.inf if self._in_bursts else frames * self._accumulator.hop
 
     def push(self, chunk: Chunk) -> list[Frames]:
@@ -54,7 +54,8 @@ class Framer:
         self._accumulator.restart()
         window = window_size(segment.sample_rate_hz) if self._in_bursts else self._accumulator.window
         self._share = ShareMeter(self.channels, window, segment.bandwidth)
-        self._bursts = BurstFinder(self.channels, window, self._share.at) if self._in_bursts else None
+        rate_hz = segment.sample_rate_hz
+        self._bursts = BurstFinder(self.channels, rate_hz, self._share.at) if self._in_bursts else None
 
     def _note(self, chunk: Chunk) -> None:
         self._faults += [Fault(self._seen + start, self._seen + end, status) for start, end, status in chunk.faults]
