@@ -143,6 +143,7 @@ def sweep_radio(args: Namespace, array: Array, **settings: Any) -> Sweep:
 def sweep(source: CoherentSource, windowed: bool, select: ChannelSelect | None = None, **settings: Any) -> Sweep:
     """Run the calibration flowgraph with these settings for its recorder, and say how far it got."""
     from ..blocks import CalibrationRecorder, flowgraphs
+    from ..sweeping.grading import Grade
 
     answers: queue.SimpleQueue[Progress] = queue.SimpleQueue()
     recorder = CalibrationRecorder(**settings, on_progress=answers.put)
@@ -159,25 +160,43 @@ def sweep(source: CoherentSource, windowed: bool, select: ChannelSelect | None =
         kept = f"{len(made.captured_deg)} points are " + (f"saved in {made.path}" if made.path else "scored")
         message = f"The sweep stopped with {len(made.remaining_deg)} angles to go; "
         message += f"{kept if made.captured_deg else 'nothing was saved'}."
+    elif recorder.progress.grade == Grade.POOR:
+        message = terminal.amber(message)
     terminal.say(message)
     return made
 
 
 def _in_terminal(recorder: CalibrationRecorder, answers: queue.SimpleQueue[Progress], ended: threading.Event) -> None:
+    from ..sweeping.grading import Grade
+
     while recorder.sweep.frequency_hz is None:  # until then, nobody knows what a resumed file lacks
         if ended.wait(0.02):
             return
     with terminal.progress("Sweeping", len(recorder.sweep.remaining_deg), "point") as bar:
-        answer = recorder.sweep.progress("")
-        while answer.remaining_deg:
-            if not recorder.sweeper.automatic:
-                if not terminal.wait_for_enter(answer.remaining_deg[0]):
+        answer, automatic = recorder.sweep.progress(""), recorder.sweeper.automatic
+        while answer.remaining_deg or (answer.doubtful_deg and not automatic):
+            if not automatic:
+                if (angle_deg := _ask_angle(answer)) is None:
                     return
-                recorder.capture()
+                recorder.capture(angle_deg)
             while answers.empty():
                 if ended.wait(0.02):
                     return
             answer = answers.get()
-            bar.update(recorder.sweeper.automatic and not answer.refused)
-            if answer.remaining_deg and (bar.disable or answer.refused or not recorder.sweeper.automatic):
-                bar.write(answer.message, sys.stderr)
+            bar.update(automatic and not answer.refused)
+            poor, more = answer.grade == Grade.POOR, answer.remaining_deg or (answer.doubtful_deg and not automatic)
+            if more and (bar.disable or poor or not automatic):
+                bar.write(terminal.amber(answer.message) if poor else answer.message, sys.stderr)
+
+
+def _ask_angle(progress: Progress) -> float | None:
+    """Where the user has put the transmitter: at the next angle, or at the latest doubtful one. None ends the sweep."""
+    next_deg = next(iter(progress.remaining_deg), None)
+    if not progress.doubtful_deg:
+        return next_deg if next_deg is not None and terminal.wait_for_enter(next_deg) else None
+    usual = "Press Enter to finish" if next_deg is None else f"Put the transmitter at {next_deg:g}° and press Enter"
+    question = f"{usual}. To retake {progress.doubtful_deg[-1]:g}°, put it there and type r."
+    while (typed := terminal.ask(question)) is not None:
+        if typed.lower() in ("", "r"):
+            return progress.doubtful_deg[-1] if typed else next_deg
+    return None

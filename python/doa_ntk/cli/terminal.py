@@ -80,6 +80,12 @@ def say(text: str) -> None:
         print(text, file=sys.stderr, flush=True)
 
 
+def amber(text: str) -> str:
+    """A warning, coloured if it is going to a terminal that wants colours."""
+    wanted = sys.stderr.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM", "dumb") != "dumb"
+    return f"\033[33m{text}\033[0m" if wanted else text
+
+
 def progress(description: str, total: float, unit: str, **options: Any) -> Any:
     """A progress bar that shows only on a terminal, and only when the work is long."""
     from tqdm import tqdm

@@ -1,5 +1,6 @@
 """The calibration window: where to put the transmitter next, and a button to capture it."""
 
+import html
 from collections.abc import Callable
 from pathlib import Path
 
@@ -8,12 +9,16 @@ from PyQt5 import QtCore, QtGui, QtWidgets
 from ..devices.radios.base import Health
 from ..errors import InputError
 from ..outputs.report import write_report
+from ..sweeping.grading import Grade
+from ..sweeping.sweep import Progress
 from ..sweeping.sweeper import Sweeper
 from ..util.files import expanded
 from . import theme
 from .dial import Dial, Face, Mark, Pointer, pairs
 from .held_out import HeldOut
 from .plots import Levels
+
+_NEWS = {Grade.GOOD: theme.GOOD, Grade.FAIR: theme.TEXT, Grade.POOR: theme.WARNING}
 
 
 class SweepWindow(theme.Window):
@@ -27,11 +32,16 @@ class SweepWindow(theme.Window):
         self._captured: list[float] | None = None
         self._asked: list[float] = []
         self.dial, self.levels, self._bar = Dial(), Levels(), QtWidgets.QProgressBar(format="%v of %m points")
-        self._prompt, self.next_angle = theme.Label(18), theme.Label(84, True)
-        self.message, where, other = theme.Label(14, wrap=True), theme.Label(12, wrap=True), theme.Label(13)
+        self._prompt, self.next_angle = theme.Label(18), theme.Label(64, True)
+        self.message, where, other = theme.Label(14, wrap=True), theme.Label(12), theme.Label(13)
         where.say(f"Each point is saved at once to {sweep.path}" * bool(sweep.path), theme.DIM)
+        where.setToolTip(html.escape(str(sweep.path)))
         other.say("Angle:", theme.DIM)
-        self.message.setMinimumHeight(56)
+        self.message.setAlignment(QtCore.Qt.AlignTop)
+        said = QtWidgets.QScrollArea(widgetResizable=True, frameShape=QtWidgets.QFrame.NoFrame)
+        said.setWidget(self.message)
+        said.setFixedHeight(4 * self.message.fontMetrics().lineSpacing() + 4)
+        where.setSizePolicy(QtWidgets.QSizePolicy.Ignored, QtWidgets.QSizePolicy.Preferred)  # a path may be long
         self.angle, self.radio = theme.angle_box(), theme.RadioLabel()
         self.button = QtWidgets.QPushButton("Capture", objectName="main", font=theme.font(22, True), minimumHeight=56)
         self.button.clicked.connect(lambda: sweeper.capture(self._chosen_deg()))
@@ -44,6 +54,9 @@ class SweepWindow(theme.Window):
         self.suggestion.clicked.connect(lambda: self.angle.setValue(sweeper.progress.suggested_deg))
         self.report = QtWidgets.QPushButton("Report", toolTip="Write the report beside the file, and open it")
         self.report.clicked.connect(lambda: self._report(expanded(sweep.path)))
+        self.retake = QtWidgets.QPushButton(toolTip="Go back to the doubtful point", font=theme.font(16))
+        self.retake.setStyleSheet(f"color: {theme.WARNING}; border-color: {theme.WARNING};")
+        self.retake.clicked.connect(self._go_back)
         QtWidgets.QShortcut("Return", self, self.button.click, autoRepeat=False)
 
         row, column = QtWidgets.QHBoxLayout(), QtWidgets.QVBoxLayout()
@@ -52,7 +65,12 @@ class SweepWindow(theme.Window):
         row.addWidget(self.drop)
         row.addWidget(self.suggestion)
         row.addWidget(self.report)
-        for widget in (self._prompt, self.next_angle, self.button, self._bar, self.message):
+        heading = QtWidgets.QHBoxLayout()
+        heading.addWidget(self.next_angle, 1)
+        heading.addWidget(self.retake)
+        column.addWidget(self._prompt)
+        column.addLayout(heading)
+        for widget in (self.button, self._bar, said):
             column.addWidget(widget)
         column.addLayout(row)
         plots = QtWidgets.QHBoxLayout()
@@ -77,23 +95,37 @@ class SweepWindow(theme.Window):
             if progress.remaining_deg:
                 self.angle.setValue(progress.remaining_deg[0])
             self._done_at_deg = None if progress.remaining_deg else self.angle.value()
-        done = self.angle.value() == self._done_at_deg
+        done, again_deg = self.angle.value() == self._done_at_deg, _to_retake(progress)
+        news_colour = _NEWS[progress.grade]
         self._prompt.say("The sweep is complete" if done else "Put the transmitter at", theme.DIM)
-        self.next_angle.say("Done" if done else f"{self.angle.value():g}°", theme.GOOD if done else theme.TEXT)
+        self.next_angle.say("Done" if done else f"{self.angle.value():g}°", news_colour if done else theme.TEXT)
+        taken = self._chosen_deg() in progress.captured_deg
         self.button.setEnabled(not (progress.busy or done))
-        self.button.setText("Capturing…" if progress.busy else "Capture")
+        self.button.setText("Capturing…" if progress.busy else "Retake" if taken and not done else "Capture")
+        self.retake.setVisible(bool(again_deg) and (done or again_deg[-1] != self._chosen_deg()))
+        self.retake.setEnabled(not progress.busy)
+        self.retake.setText(f"Go back to {again_deg[-1]:g}°" if again_deg else "")
         self._bar.setMaximum(len(progress.captured_deg) + len(progress.remaining_deg))
         self._bar.setValue(len(progress.captured_deg))
-        self.message.say(progress.message, theme.WARNING if progress.refused else theme.GOOD)
-        marks = [Mark(angle, theme.GOOD, True) for angle in progress.captured_deg]
+        self.message.say(progress.waiting or progress.message, theme.TEXT if progress.waiting else news_colour)
+        marks = [
+            Mark(angle, theme.WARNING if angle in again_deg else theme.GOOD, True) for angle in progress.captured_deg
+        ]
+        marks += [Mark(angle, theme.WARNING) for angle in again_deg]
         marks += [Mark(angle, theme.DIM, True) for angle in progress.remaining_deg]
         self.dial.display(self._face, [] if done else [Pointer(self.angle.value(), theme.SOURCES[0])], marks)
         self.levels.display(levels_db)
-        self.held_out.display(progress.held_out)
-        self.drop.setEnabled(not progress.busy and self._chosen_deg() in progress.captured_deg)
+        self.held_out.display(progress.held_out, progress.left_out_deg)
+        self.drop.setEnabled(not progress.busy and taken)
         self.report.setEnabled(bool(progress.captured_deg and self._sweeper.sweep.path))
         self.suggestion.setVisible(progress.suggested_deg is not None)
         self.suggestion.setText(f"Most useful: {progress.suggested_deg or 0:g}°")
+
+    def _go_back(self) -> None:
+        self._done_at_deg = None
+        for angle_deg in _to_retake(self._sweeper.progress)[-1:]:
+            self.angle.setValue(angle_deg)
+        self.button.setFocus()
 
     def _report(self, path: Path) -> None:
         page = path.with_name(f"{path.name}.html").resolve()
@@ -111,3 +143,8 @@ class SweepWindow(theme.Window):
         progress, shown_deg = self._sweeper.progress, self.angle.value()
         known = progress.remaining_deg + progress.captured_deg
         return next((angle for angle in known if abs(angle - shown_deg) < 0.006), shown_deg)
+
+
+def _to_retake(progress: Progress) -> list[float]:
+    """The most pressing is last."""
+    return [*(angle for angle in progress.left_out_deg if angle not in progress.doubtful_deg), *progress.doubtful_deg]

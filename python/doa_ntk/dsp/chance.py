@@ -4,7 +4,7 @@ import math
 
 from .compiled import step
 
-_RAY_FREEDOM = 3.5  # clutter is a dozen rays at most, so more elements do not make it more even
+RAY_FREEDOM = 3.5  # clutter is a dozen rays at most, so more elements do not make it more even
 
 
 @step
@@ -21,14 +21,14 @@ def residual_chance(share: float, freedom: float, length: float) -> float:
     ``freedom`` counts the complex degrees of freedom left, and ``length`` is the manifold's, in radians. This is the
     volume of a tube round the manifold (Hotelling, 1939).
     """
-    freedom = min(freedom, _RAY_FREEDOM)
+    freedom = min(freedom, RAY_FREEDOM)
     return min(max(length * math.sqrt((freedom + 0.75) / math.pi), 1.0) * share**freedom, 1.0)
 
 
 @step
 def chance_residual(chance: float, freedom: float, length: float) -> float:
     """The inverse of `residual_chance`."""
-    freedom = min(freedom, _RAY_FREEDOM)
+    freedom = min(freedom, RAY_FREEDOM)
     return (chance / max(length * math.sqrt((freedom + 0.75) / math.pi), 1.0)) ** (1 / freedom)
 
 

@@ -14,15 +14,14 @@ from ..estimators import fit
 from ..learning.frequencies import swept_frequencies
 from ..learning.measurements import Measurements
 from ..learning.model import ArrayModel
-from ..sweeping.describing import FEWEST_JUDGED, caution
+from ..sweeping.describing import caution
+from ..sweeping.grading import FEWEST_JUDGED, SHARE, Grade, grade_sweep, usual_error_deg
 from ..util.angles import wrap
 from ..util.files import PathLike, replacing
 from .charts import chart
 
-_GOOD_DEG, _FAIR_DEG = 0.5, 2.0
-_SHARE = 2 / 3
 _AMBIGUOUS = 0.97
-_ROUGH, _INDOORS = 0.05, 0.2  # shares of a point's power: echoes at about -14 dB, and at -8 dB
+_ROUGH = 0.05  # share of a point's power: echoes at about -14 dB
 _WEAK_DB = 6.0
 _MOST_COMPARED = 720  # points for the uncalibrated error, which is smooth in angle
 _TEMPLATE = Path(__file__).with_name("report.html.j2")
@@ -62,7 +61,8 @@ def _section(calibration: Calibration, model: ArrayModel) -> _Section:
     suspects = list(_suspects(calibration, model, angles[likeness > _AMBIGUOUS]))
     few = order[:: -(-len(order) // _MOST_COMPARED)]
     plain = _uncalibrated_error(model, points.select(few))
-    grade, verdict = _verdict(calibration, model, float(np.quantile(abs(plain), _SHARE)), bool(suspects))
+    grade = max(grade_sweep(calibration, model), Grade.FAIR if suspects else Grade.GOOD).name.title()
+    verdict = _verdict(calibration, model, float(np.quantile(abs(plain), SHARE)))
     errors = {"held out": (labels[order], model.held_out_deg[order]), "uncalibrated": (labels[few], plain)}
     patterns = {
         f"channel {m}": (angles, 20 * np.log10(abs(row) * len(responses.T) ** 0.5 + 1e-3))
@@ -111,18 +111,14 @@ def _suspects(calibration: Calibration, model: ArrayModel, ambiguous_deg: NDArra
         yield f"Directions between {ambiguous_deg.min():.0f}° and {ambiguous_deg.max():.0f}° have look-alikes."
 
 
-def _verdict(calibration: Calibration, model: ArrayModel, plain_deg: float, suspect: bool) -> tuple[str, str]:
+def _verdict(calibration: Calibration, model: ArrayModel, plain_deg: float) -> str:
     if len(model.held_out_deg) < FEWEST_JUDGED:
-        return "Poor", "There are too few points to judge it by. Take more."
-    # As a sigma would be. The points that were left out count among the worst.
-    errors_deg = np.r_[abs(model.held_out_deg), np.full(len(model.outliers), 180)]
-    held_out_deg = float(np.quantile(errors_deg, _SHARE, method="higher"))
+        return "There are too few points to judge it by. Take more."
+    held_out_deg = usual_error_deg(model)
     said = f"Two thirds of the held-out points are within {held_out_deg:.2f}°, against {plain_deg:.1f}° uncalibrated. "
     if len(calibration.verification):
         said += f"Verified on {len(calibration.verification)} angles from elsewhere: "
         said += f"{calibration.measurements.verified_error_deg:.2f}° RMS, which is in every sigma."
     else:
         said += "It is unverified: a sweep also learns the room, which held-out error cannot show. Run doa-ntk verify."
-    worst_deg = max(held_out_deg, calibration.measurements.verified_error_deg)
-    poor = worst_deg > _FAIR_DEG or model.residual > _INDOORS
-    return "Poor" if poor else "Fair" if worst_deg > _GOOD_DEG or suspect else "Good", said
+    return said

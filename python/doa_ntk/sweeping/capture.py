@@ -14,7 +14,7 @@ from ..calibration import Calibration
 from ..devices.radios.base import Radio
 from ..devices.radios.recording import Recording
 from ..dsp.covariance import MIN_SNAPSHOTS
-from ..dsp.subspace import decompose, principal_variance
+from ..dsp.subspace import Subspaces, decompose, principal_variance
 from ..errors import InputError, number
 from ..learning.realignment import has_second_signal
 from ..radio_state import RadioState
@@ -27,8 +27,13 @@ SNAPSHOTS = 20_000
 _FRAME, _CHANNEL_FRAME = 1000, 64
 _SETTLE_S = 0.5  # for another source's buffers to drain
 _PATIENCE_S = 15.0
+WAIT_S = 5.0  # without the transmitter, in all, before a live capture makes do with what it has
+_NOTICED_S = 0.5
 _LEAST_SNR_DB = 0.0
+_KEYED_DB = 3.0  # a transmitter that is stronger by less when it seems to be on is only weak
 _MOVEMENT = 3e-4  # share of the response that may change during a capture: a third of a degree on a small array
+_DRIFT = 0.1  # and between bursts, when echoes 13 dB down have had time to change altogether
+_SILENT = (Status.NO_SIGNAL, Status.ALL_ZERO)
 _marks = itertools.count(1)
 
 TellRadio = Callable[[dict[str, Any]], bool]  # sends the source a command, and says whether there is one to hear it
@@ -43,6 +48,8 @@ class Capture(NamedTuple):
     settings: str = "{}"
     fault: int = Status.OK
     halves: NDArray | None = None  # (2, M, M) covariances of its earlier and later samples
+    paused: bool = False  # whether it has gaps, in which the transmitter was off
+    waited_s: float = 0.0  # for a transmitter that never came
 
     @property
     def radio(self) -> RadioState:
@@ -52,16 +59,17 @@ class Capture(NamedTuple):
         """Why this capture cannot be used, if it cannot."""
         channels = len(self.covariance)
         found = decompose(self.covariance[None], np.array([self.snapshots]), np.ones(channels))
-        status, values = Status(found.status[0] or self.fault), found.values[0]
+        status = Status(found.status[0] or self.fault)
+        waited = f" A beacon must send within {self.waited_s:g} s, and none did." * bool(self.waited_s)
         if status == Status.DEAD_CHANNEL:
             return f"channel {np.diagonal(self.covariance).real.argmin()} is dead. Check its cable and gain."
         if status:
-            return f"{status.label}. {status.advice}"
+            return f"{status.label}. {status.advice}{waited * (status == Status.NO_SIGNAL)}"
         if self.snapshots < 2 * channels:
             return None
-        noise = max(values[channels // 2 :].mean(), 1e-15)
-        if (snr_db := 10 * np.log10(max(values[0] / noise - 1, 1e-9) / channels)) < _LEAST_SNR_DB:
-            return f"the SNR is only {snr_db:.0f} dB. Raise the power, come closer or select a narrower channel."
+        if (snr_db := _snr_db(found)[0]) < _LEAST_SNR_DB:
+            remedy = "Raise the power, come closer or select a narrower channel."
+            return f"the SNR is only {snr_db:.0f} dB. {remedy}{waited}"
         if self._moved():
             return "the transmitter or the array moved. Hold both still."
         if has_second_signal(found):
@@ -73,7 +81,15 @@ class Capture(NamedTuple):
             return False
         found = decompose(self.halves, np.full(2, self.snapshots / 2), np.ones(len(self.covariance)))
         change = 1 - abs(np.vdot(*found.vectors[:, 0])) ** 2
-        return bool(change > _MOVEMENT + (2 * len(self.covariance) + 10) * principal_variance(found).sum())
+        by_chance = (2 * len(self.covariance) + 10) * principal_variance(found).sum()
+        return bool(change > (_DRIFT if self.paused else _MOVEMENT) + by_chance)
+
+
+def _snr_db(found: Subspaces) -> NDArray:
+    """Of each frame's strongest signal, on one element."""
+    channels = found.values.shape[1]
+    noise = np.maximum(found.values[:, channels // 2 :].mean(1), 1e-15)
+    return 10 * np.log10(np.maximum(found.values[:, 0] / noise - 1, 1e-9) / channels)
 
 
 def known_frequency(capture: Capture) -> float:
@@ -96,13 +112,9 @@ def as_calibration(captures: Sequence[Capture], array: Array) -> Calibration:
 class Averager:
     """Pools frames into one capture of ``snapshots`` independent samples."""
 
-    def __init__(self, angle_deg: float, snapshots: int = SNAPSHOTS) -> None:
-        self.angle_deg, self._wanted = number("the known angle", angle_deg, -720, 720), snapshots
-        self._begin("{}")
-
-    def _begin(self, settings: str) -> None:
+    def __init__(self, angle_deg: float, snapshots: int, settings: str) -> None:
+        self._angle_deg, self._wanted, self._settings = angle_deg, snapshots, settings
         self.frames, self._snapshots, self._fault, self._frequency_hz = 0, 0.0, 0, math.nan
-        self._settings = settings
         self._sums, self._counts = [np.zeros((), complex)] * 2, np.zeros(2, int)
 
     @property
@@ -110,12 +122,10 @@ class Averager:
         return self._snapshots >= self._wanted
 
     def add(self, frames: Frames) -> None:
-        """Take as many of these frames as are needed. A change of the radio's settings starts it again."""
-        covariances, metadata, _, settings, _ = frames
-        if not len(metadata):
+        """Take as many of these frames as are needed."""
+        covariances, metadata, *_ = frames
+        if self.full or not len(metadata):
             return
-        if settings != self._settings:
-            self._begin(settings)
         if not self.frames:
             self._snapshots = metadata["snapshots"][0] - metadata["fresh"][0]
         before = self._snapshots + np.cumsum(metadata["fresh"]) - metadata["fresh"]
@@ -133,29 +143,92 @@ class Averager:
         sums = np.array(self._sums)
         halves = sums / self._counts[:, None, None] if self._counts.min() > self.frames / 4 else None
         metadata = self._snapshots, self._frequency_hz, time.time(), self._settings, self._fault
-        return Capture(self.angle_deg, sums.sum(0) / self.frames, *metadata, halves)
+        return Capture(self._angle_deg, sums.sum(0) / self.frames, *metadata, halves)
+
+
+class Gatherer:
+    """Makes a capture of the frames in which the transmitter is on, which for a beacon may be few.
+
+    The others are pooled apart, to show what is wrong if it never is. A change of the radio's settings starts it again.
+
+    Attributes:
+        waited_s: how long the transmitter has been off. It is finished at ``wait_s``, however little it has.
+    """
+
+    def __init__(self, angle_deg: float, snapshots: int = SNAPSHOTS, wait_s: float = WAIT_S) -> None:
+        self.angle_deg = number("the known angle", angle_deg, -720, 720)
+        self._wanted, self._wait_s = snapshots, wait_s
+        self._begin("{}")
+
+    def _begin(self, settings: str) -> None:
+        self._on, self._off = (Averager(self.angle_deg, self._wanted, settings) for _ in range(2))
+        self._settings, self._paused, self.waited_s, self._fed_s = settings, False, 0.0, math.nan
+
+    @property
+    def empty(self) -> bool:
+        return not (self._on.frames or self._off.frames)
+
+    @property
+    def finished(self) -> bool:
+        return self._on.full or self.waited_s >= self._wait_s
+
+    def add(self, frames: Frames) -> None:
+        if not frames.size:
+            return
+        if frames.settings != self._settings:
+            self._begin(frames.settings)
+        found = decompose(frames.covariances, frames.metadata["snapshots"], np.ones(frames.covariances.shape[1]))
+        # Broken samples count as on, since waiting will not mend them.
+        on = np.where(found.status == Status.OK, _snr_db(found) >= _LEAST_SNR_DB, ~np.isin(found.status, _SILENT))
+        begun = self._on.frames
+        self._on.add(frames.take(on))
+        self._off.add(frames.take(~on))
+        used = np.flatnonzero(on)[: self._on.frames - begun]
+        first, last = (0 if begun else used[0] if len(used) else len(on)), used[-1] if self._on.full else len(on)
+        self._paused |= not on[first:last].all()
+        before_s, self._fed_s = self._fed_s, time.monotonic()  # the only clock, if the sample rate is unknown
+        self.waited_s += np.sum(~on) * (frames.period_s or np.nan_to_num(self._fed_s - before_s) / frames.size)
+
+    def capture(self) -> Capture:
+        if self._on.full or self._keyed():
+            return self._on.capture()._replace(paused=self._paused)
+        return self._off.capture()._replace(waited_s=self._wait_s if self.finished else 0.0)
+
+    def _keyed(self) -> bool:
+        """Whether the frames that are on are more than the luckiest of a steady, weak signal."""
+        if not (self._on.frames and self._off.frames):
+            return bool(self._on.frames)
+        both = np.array([self._on.capture().covariance, self._off.capture().covariance])
+        found = decompose(both, np.full(2, self._wanted), np.ones(both.shape[1]))
+        on_db, off_db = _snr_db(found)
+        return bool(found.status[0] or on_db > off_db + _KEYED_DB)
 
 
 class Capturing:
-    """Averages the frames that follow a request, with no sample from before the transmitter stood still.
+    """Gathers the frames that follow a request, with no sample from before the transmitter stood still.
 
     Buffers hold old samples. So the Coherent Source is told, and marks the first sample that it takes after that. Any
     other source is simply given time.
     """
 
     def __init__(self, tell_radio: TellRadio, angle_deg: float, snapshots: int = SNAPSHOTS) -> None:
-        self._averager = Averager(angle_deg, snapshots)
+        self._gatherer = Gatherer(angle_deg, snapshots)
         self._mark, self._asked_s = next(_marks), time.monotonic()
-        self._told = tell_radio({"known_deg": self._averager.angle_deg, "mark": self._mark})
+        self._told = tell_radio({"known_deg": self._gatherer.angle_deg, "mark": self._mark})
+
+    @property
+    def waiting(self) -> bool:
+        """Whether the transmitter has been off for long enough that the user will wonder."""
+        return self._gatherer.waited_s > _NOTICED_S
 
     def feed(self, frames: Frames) -> Capture | None:
         """Take these frames, and return the capture once it is whole."""
         waited_s, marks = time.monotonic() - self._asked_s, frames.metadata["mark"]
         unmarked = (marks == NO_MARK) | (not self._told)
-        self._averager.add(frames.take((marks >= self._mark) | (unmarked & (waited_s > _SETTLE_S))))
-        if not self._averager.frames and waited_s > _PATIENCE_S:
+        self._gatherer.add(frames.take((marks >= self._mark) | (unmarked & (waited_s > _SETTLE_S))))
+        if self._gatherer.empty and waited_s > _PATIENCE_S:
             raise InputError("the source did not answer: is it live, and is the radio port connected to its command?")
-        return self._averager.capture() if self._averager.full else None
+        return self._gatherer.capture() if self._gatherer.finished else None
 
 
 def capture_from(
@@ -163,7 +236,7 @@ def capture_from(
 ) -> Capture:
     """A capture of the radio's next samples, in the channel that is ``selected`` if there is one.
 
-    A recording gives as many as it has, down to one.
+    A recording gives as many as it has, down to one, and is searched to its end for bursts.
     """
     length = min(radio.length, snapshots) if isinstance(radio, Recording) else snapshots
     if length < MIN_SNAPSHOTS and not selected:
@@ -173,11 +246,11 @@ def capture_from(
         covariance = few @ few.conj().T / length
         return Capture(angle_deg, covariance, length, segment.frequency_hz, settings=segment.settings)
     frame = _CHANNEL_FRAME if selected else length // -(-length // _FRAME)
-    averager = Averager(angle_deg, snapshots)
+    gatherer = Gatherer(angle_deg, snapshots, math.inf if isinstance(radio, Recording) else WAIT_S)
     for frames in FrontEnd(radio.channels, frame, selected).frames(radio):
-        averager.add(frames)
-        if averager.full:
+        gatherer.add(frames)
+        if gatherer.finished:
             break
-    if not averager.frames:
+    if gatherer.empty:
         raise InputError("it is too short for so narrow a channel" if selected else "it has no unbroken frame")
-    return averager.capture()
+    return gatherer.capture()

@@ -6,13 +6,17 @@ from ..calibration import Calibration
 from ..learning.checking import APART_DEG
 from ..learning.frequencies import swept_frequencies
 from ..learning.model import ArrayModel
-
-FEWEST_JUDGED = 5  # fewer points predict nothing
+from .grading import FEWEST_JUDGED, Grade, grade_sweep, shortfall
 
 
 def describe(calibration: Calibration) -> str:
     """How well its points predict each other, at each frequency."""
-    sentences = []
+    return appraise(calibration)[1]
+
+
+def appraise(calibration: Calibration) -> tuple[Grade, str]:
+    """Its grade at its worst frequency, and `describe`."""
+    grade, sentences = Grade.GOOD, []
     for frequency_hz in swept_frequencies(calibration.measurements):
         model = ArrayModel.learn(calibration.measurements, frequency_hz)
         points = len(model.held_out_deg) + len(model.outliers)
@@ -20,12 +24,15 @@ def describe(calibration: Calibration) -> str:
         if points >= FEWEST_JUDGED:
             said += f", median held-out error {np.median(abs(model.held_out_deg)):.2f}°"
         sentences.append(f"{said}.")
+        grade = max(grade, grade_sweep(calibration, model))
+        if why := shortfall(calibration, model):
+            sentences.append(f"That is poor: {why}.")
         if len(model.outliers):
             angles = ", ".join(f"{angle:g}°" for angle in calibration.angles_deg[model.outliers])
             sentences.append(f"These do not fit the rest, and are left out until you retake them: {angles}.")
         if len(calibration.verification):
             sentences.append(f"Verified: {calibration.measurements.verified_error_deg:.2f}° RMS.")
-    return " ".join(filter(None, [*sentences, caution(calibration)]))
+    return grade, " ".join(filter(None, [*sentences, caution(calibration)]))
 
 
 def caution(calibration: Calibration | None) -> str:

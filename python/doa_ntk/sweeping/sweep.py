@@ -15,8 +15,10 @@ from ..learning.model import ArrayModel
 from ..radio_state import RadioState
 from ..util.files import Claim, PathLike, check_writable, expanded
 from .capture import Capture, as_calibration, known_frequency
-from .describing import FEWEST_JUDGED, describe
+from .describing import appraise
+from .grading import FEWEST_JUDGED, Grade
 from .plan import plan
+from .plausibility import doubt_last
 from .resuming import Anchors
 from .verification import Verifier
 
@@ -33,6 +35,10 @@ class Progress(NamedTuple):
     busy: bool = False
     held_out: tuple[NDArray, NDArray] | None = None  # angles and their errors
     suggested_deg: float | None = None  # where the response is least certain
+    doubtful_deg: Sequence[float] = ()  # points that are kept, but should be taken again; the latest is last
+    left_out_deg: Sequence[float] = ()  # those that the fit leaves out. It comes with ``held_out``
+    grade: Grade = Grade.GOOD  # of the news in the message: poor for a refusal, a doubtful point or a poor sweep
+    waiting: str = ""  # why a capture is taking long
 
 
 class Sweep:
@@ -71,6 +77,8 @@ class Sweep:
         self._anchors: Anchors | None = None
         self.frequency_hz: float | None = None
         self._slack_deg, self._visited_deg, self._phase_epoch = slack_deg, set[float](), ""
+        self._doubtful_deg: list[float] = []
+        self._grade = Grade.GOOD  # of the last point, or of the whole sweep if that completed it
         self._load()
 
     def _load(self) -> None:
@@ -109,6 +117,7 @@ class Sweep:
             raise InputError(f"cannot resume: {swapped}")
         if epoch == self._phase_epoch:
             self._visited_deg.clear()
+            self._doubtful_deg.clear()
         self.frequency_hz, self._phase_epoch = frequency_hz, epoch
         self._anchor()
         if self._verifier:
@@ -149,6 +158,7 @@ class Sweep:
     def progress(self, message: str, refused: bool = False, judge: bool = False) -> Progress:
         """``judge`` adds the held-out errors and a suggestion, which takes a fit."""
         progress = Progress(self.captured_deg, self.remaining_deg, message, refused)
+        progress = progress._replace(doubtful_deg=[*self._doubtful_deg], grade=Grade.POOR if refused else self._grade)
         if not (judge and self.calibration and FEWEST_JUDGED <= len(progress.captured_deg) <= _MOST_JUDGED):
             return progress
         model = ArrayModel.learn(self.calibration.measurements, self.frequency_hz)
@@ -158,7 +168,11 @@ class Sweep:
         )
         doubt = model.table.normal[model.rows(candidates)]
         suggested_deg = float(candidates[doubt.argmax()]) if len(candidates) else None
-        return progress._replace(held_out=(model.points.angles_deg, model.held_out_deg), suggested_deg=suggested_deg)
+        held_out, left_out_deg = (
+            (model.points.angles_deg, model.held_out_deg),
+            self.calibration.angles_deg[model.outliers],
+        )
+        return progress._replace(held_out=held_out, suggested_deg=suggested_deg, left_out_deg=left_out_deg.tolist())
 
     def offer(self, capture: Capture, aimed_deg: float | None = None) -> tuple[bool, str]:
         """Keep a capture if it will do, in place of any earlier one at its angle. Returns whether, and a message.
@@ -170,15 +184,37 @@ class Sweep:
         angle = capture.angle_deg if aimed_deg is None else aimed_deg
         if objection := self._objection(capture, angle):
             return False, f"{angle:g}° was not kept: {objection}"
+        doubt, self._grade = "", Grade.GOOD
         if self._anchors:
             if (change := self._anchors.take(capture)) is None:
+                self._grade = Grade.POOR
                 return self._anchors.misses == 1, self._doubt(capture)
             said = self._rephase(change, angle)
         else:
             said = self._add(capture)
             self._visited_deg |= {angle} - {capture.angle_deg}
+            doubt = self._judge(capture.angle_deg)
+        if self.path and not self.remaining_deg:
+            said = self._conclude(capture.angle_deg)
+        if doubt:
+            said, self._grade = f"{said} But {doubt}", Grade.POOR
+        return True, said
+
+    def _judge(self, angle_deg: float) -> str:
+        """Note whether the point that was just added is doubtful, and say why."""
+        assert self.calibration
+        others_deg = [angle for angle in self._doubtful_deg if angle != angle_deg]
+        doubt = doubt_last(self.calibration.measurements.select(self._here()), others_deg)
+        self._doubtful_deg = others_deg + [angle_deg] * bool(doubt)
+        return doubt
+
+    def _conclude(self, last_deg: float) -> str:
         assert self.written
-        return True, said if self.remaining_deg or not self.path else f"Saved {describe(self.written)}"
+        self._grade, described = appraise(self.written)
+        if earlier := [f"{angle:g}°" for angle in self._doubtful_deg if angle != last_deg]:
+            self._grade = Grade.POOR
+            described += f" Still doubtful: {', '.join(earlier)}."
+        return f"Saved {described}"
 
     def _objection(self, capture: Capture, aimed_deg: float) -> str | None:
         if self._anchors and aimed_deg != self._anchors.next_deg:
@@ -228,6 +264,7 @@ class Sweep:
             return False
         self._keep(self.calibration.select(~self._here() | (self.calibration.angles_deg != angle_deg)))
         self._visited_deg.clear()
+        self._doubtful_deg, self._grade = [angle for angle in self._doubtful_deg if angle != angle_deg], Grade.GOOD
         if self._anchors:
             self._anchor()
         return True

@@ -16,7 +16,7 @@ from ..errors import InputError, whole
 from ..stream.records import Frames
 from ..util.files import PathLike
 from ..util.typed import degrees
-from .capture import SNAPSHOTS, Capture, Capturing, TellRadio
+from .capture import SNAPSHOTS, WAIT_S, Capture, Capturing, TellRadio
 from .sweep import Progress, Sweep
 
 _RETAKES = 4  # of one point, when nobody is there to decide
@@ -109,6 +109,8 @@ class Sweeper:
             if capture := self._capturing.feed(frames):
                 aimed_deg, self._heading_for_deg, self._capturing = self._heading_for_deg, None, None
                 self._offer(capture, aimed_deg)
+            elif self._capturing.waiting:
+                self.progress = self.progress._replace(waiting=f"Waiting up to {WAIT_S:g} s for the transmitter…")
         elif self._heading_for_deg is not None:
             angle_deg = self._rotator.settled_deg() if self._rotator else self._heading_for_deg
             if angle_deg is not None:
