@@ -51,7 +51,7 @@ class HeldOut(Plot):
         ticks_deg = _TICKS_DEG[: np.searchsorted(_TICKS_DEG, worst_deg) + 1]
         top = float(_height(ticks_deg[-1]))
         self.setYRange(-top, top, padding=0.1)
-        named_deg = ticks_deg[::-2] if len(ticks_deg) > 2 else ticks_deg  # there is room for five labels or so
-        signed_deg = (0.0, *named_deg, *(-tick for tick in named_deg))
-        self.getAxis("left").setTicks([[(float(_height(tick)), f"{tick:g}") for tick in signed_deg]])
+        named_deg = ticks_deg[::-2] if len(ticks_deg) > 2 else ticks_deg  # there is room for six labels at most
+        signed_deg = [sign * tick for tick in named_deg for sign in (1, -1)]
+        self.getAxis("left").setTicks([[(float(_height(tick)), f"{tick:g}") for tick in signed_deg] + [(0, "")]])
         return top

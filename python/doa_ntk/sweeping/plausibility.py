@@ -20,8 +20,7 @@ from ..util.angles import wrap
 _NEIGHBOURS = 12  # that show the roughness
 _FEWEST_PAIRS = 3
 _ROUGH = 0.1  # until they do: two points, each among echoes 13 dB down
-_CHANCE = 1e-3  # that echoes undo a step
-_STAYED = 1 / 9  # of the distance that the drawing gives: a third of the step
+_CHANCE = 2e-3  # that echoes undo a step
 _ODDS = math.log(100)  # of having stayed to having moved
 _SIGMAS = 3.7  # a point may leave what the roughness does once in 10,000
 _ASTRAY = 1 / 4  # and this much of the distance to its neighbour: half the step
@@ -84,11 +83,11 @@ def _roughness(misfits: NDArray, gaps_deg: NDArray, gap_deg: float) -> float:
 def _stayed(moved: float, expected: float, misfit: float, roughness: float, freedom: int) -> bool:
     """Whether the response has ``moved`` too little from the last point's, where the drawing ``expected`` more.
 
-    Echoes cancel all but a share x of a step with a chance of under ``x ** freedom``. If they have changed meanwhile,
-    the response moves all the same, but staying explains it far better than the label does.
+    Staying must explain it far better than the label does. Echoes that are just strong enough to undo a step make the
+    ratio of the two x with a chance of about ``x ** freedom / 5``. A known roughness also gives the odds.
     """
     if expected < 1e-9:  # the same direction, or its mirror image across a line
         return False
-    if moved < expected * min(_STAYED, _CHANCE ** (1 / freedom)):
+    if moved < min(misfit, expected + moved) * (5 * _CHANCE) ** (1 / min(freedom, RAY_FREEDOM)):
         return True
     return moved < expected and misfit - moved > _ODDS * max(roughness, moved) / freedom
