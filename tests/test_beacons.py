@@ -6,12 +6,12 @@ import pytest
 from doa_ntk import Array
 from doa_ntk.devices.radios.base import Request
 from doa_ntk.devices.radios.recording import Recording
-from doa_ntk.simulation.scene import Transmitter
+from doa_ntk.simulation.scene import Scene, Transmitter
 from doa_ntk.stream.front_end import FrontEnd
 from doa_ntk.stream.records import Chunk, Segment
-from doa_ntk.sweeping.capture import WAIT_S, capture_from
+from doa_ntk.sweeping.capture import WAIT_S, Gatherer, capture_from
 from doa_ntk.sweeping.sweeper import Sweeper
-from support import simulated
+from support import Rig, simulated
 
 RATE_HZ = 50e3
 
@@ -47,6 +47,14 @@ def test_silence_and_a_weak_signal_are_named_after_the_wait(tmp_path, snr_db, ca
     sweeper, _, took_s = swept(tmp_path / "lab.npz", Transmitter(70, snr_db))
     assert cause in sweeper.progress.message and f"within {WAIT_S:g} s" in sweeper.progress.message
     assert took_s == pytest.approx(WAIT_S, abs=0.3)
+
+
+def test_ambient_noise_on_close_elements_is_not_taken_for_the_beacon():
+    scene = Scene(Rig(Array.ula(4, 0.15)).antennas, [Transmitter(70, 32, burst_s=0.1)], RATE_HZ, 0.1, ambient_db=10)
+    gatherer = Gatherer(70, 4000)
+    for frames in FrontEnd(4, 1000).push(Chunk(scene.samples(60_000)[:, 20_000:], Segment(0.0, RATE_HZ))):
+        gatherer.add(frames)
+    assert gatherer.finished and gatherer.capture().objection() is None
 
 
 def test_a_steady_signal_needs_no_wait(tmp_path):

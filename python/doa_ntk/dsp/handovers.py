@@ -21,6 +21,7 @@ from .compiled import kernel, power, scaled, step
 
 SLOT_CELLS = 4  # the fewest in a run
 _RAMP_CELLS = 2  # between two runs, that may belong to neither
+_SETTLED = 16  # after so many, one more hardly moves a run's beam
 _CLEAR = 0.2  # the most variance of an eigenvector that shows a direction. It is 0.1 for 16 samples at 0 dB
 _AGREE, _DIFFER = 3.0, 8.0  # in variances
 _STILL, _APART = 0.002, 0.02  # squared distances that count as none, and as some: 1° and 3° on a small array
@@ -226,7 +227,8 @@ def _extend(s: Runs, cell: int, samples: float) -> None:
 @step
 def _reach(s: Runs, cell: int, samples: float) -> None:
     """The run now ends with this cell."""
-    _describe(s, _RUN, samples * s.counts[_CELLS])
+    if s.counts[_CELLS] < _SETTLED or s.counts[_CELLS] % _SETTLED == 0:
+        _describe(s, _RUN, samples * s.counts[_CELLS])
     _copy(s.beams, cell, s.beams, _LAST)
     s.counts[_END], s.counts[_STRAYS], s.counts[_UNFIT] = s.counts[_SEEN], 0, 0
 

@@ -16,10 +16,10 @@ _MAX_PHASE_ERROR_DEG = 10.0
 _SECOND_SIGNAL = 0.05  # of the first one's power; receivers leave less of their own
 
 
-def has_second_signal(found: Subspaces) -> bool:
-    """In the first of these frames."""
-    values = found.values[0]
-    return bool(found.rank[0] > 1 and values[1] > max(_SECOND_SIGNAL * values[0], 4 * values[-1]))
+def has_second_signal(found: Subspaces) -> NDArray:
+    """For each of these frames."""
+    values = found.values
+    return (found.rank > 1) & (values[:, 1] > np.maximum(_SECOND_SIGNAL * values[:, 0], 4 * values[:, -1]))
 
 
 def known_source(
@@ -37,7 +37,7 @@ def known_source(
     found = model.receivers.decompose(covariance.reshape(1, channels, channels), np.array([snapshots]))
     if found.status[0] != Status.OK:
         raise InputError(f"cannot {purpose} on this capture: {Status(found.status[0]).label}")
-    if has_second_signal(found):
+    if has_second_signal(found)[0]:
         raise InputError(f"cannot {purpose} on this capture: it holds more than one signal")
     return angle_deg, found
 

@@ -72,7 +72,7 @@ class Capture(NamedTuple):
             return f"the SNR is only {snr_db:.0f} dB. {remedy}{waited}"
         if self._moved():
             return "the transmitter or the array moved. Hold both still."
-        if has_second_signal(found):
+        if has_second_signal(found)[0]:
             return "there is a second signal. Wait for it to end, or select a narrower channel."
         return None
 
@@ -90,6 +90,14 @@ def _snr_db(found: Subspaces) -> NDArray:
     channels = found.values.shape[1]
     noise = np.maximum(found.values[:, channels // 2 :].mean(1), 1e-15)
     return 10 * np.log10(np.maximum(found.values[:, 0] / noise - 1, 1e-9) / channels)
+
+
+def _sending(frames: Frames) -> NDArray:
+    """Whether the transmitter is on in each. Broken samples count as on, since waiting will not mend them."""
+    found = decompose(frames.covariances, frames.metadata["snapshots"], np.ones(frames.covariances.shape[1]))
+    ambient = has_second_signal(found) & (found.rank > 2)  # on close elements, noise from all around passes for SNR
+    heard = (_snr_db(found) >= _LEAST_SNR_DB) & ~ambient
+    return np.where(found.status == Status.OK, heard, ~np.isin(found.status, _SILENT))
 
 
 def known_frequency(capture: Capture) -> float:
@@ -173,19 +181,16 @@ class Gatherer:
         return self._on.full or self.waited_s >= self._wait_s
 
     def add(self, frames: Frames) -> None:
-        if not frames.size:
+        if self.finished or not frames.size:
             return
         if frames.settings != self._settings:
             self._begin(frames.settings)
-        found = decompose(frames.covariances, frames.metadata["snapshots"], np.ones(frames.covariances.shape[1]))
-        # Broken samples count as on, since waiting will not mend them.
-        on = np.where(found.status == Status.OK, _snr_db(found) >= _LEAST_SNR_DB, ~np.isin(found.status, _SILENT))
-        begun = self._on.frames
+        on, begun = _sending(frames), self._on.frames
         self._on.add(frames.take(on))
         self._off.add(frames.take(~on))
         used = np.flatnonzero(on)[: self._on.frames - begun]
-        first, last = (0 if begun else used[0] if len(used) else len(on)), used[-1] if self._on.full else len(on)
-        self._paused |= not on[first:last].all()
+        if self._on.frames:  # from the first frame that it has taken to the last that it needs
+            self._paused |= not on[0 if begun else used[0] : used[-1] if self._on.full else None].all()
         before_s, self._fed_s = self._fed_s, time.monotonic()  # the only clock, if the sample rate is unknown
         self.waited_s += np.sum(~on) * (frames.period_s or np.nan_to_num(self._fed_s - before_s) / frames.size)
 
