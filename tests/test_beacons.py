@@ -57,6 +57,14 @@ def test_ambient_noise_on_close_elements_is_not_taken_for_the_beacon():
     assert gatherer.finished and gatherer.capture().objection() is None
 
 
+def test_a_beacon_that_clips_is_not_taken_for_silence():
+    samples = simulated(Transmitter(70, 60, burst_s=0.1), count=60_000, rate_hz=RATE_HZ)[:, 20_000:].copy()
+    gatherer = Gatherer(70, 4000)
+    for frames in FrontEnd(6, 1000).push(Chunk(samples.view(np.float32).clip(-1, 1).view(np.complex64), Segment())):
+        gatherer.add(frames)
+    assert "clipping" in gatherer.capture().objection()
+
+
 def test_a_steady_signal_needs_no_wait(tmp_path):
     sweeper, _, took_s = swept(tmp_path / "lab.npz", Transmitter(70, 5), seconds=1.5)
     assert not sweeper.progress.refused and took_s < 0.6

@@ -60,7 +60,7 @@ class Capture(NamedTuple):
         channels = len(self.covariance)
         found = decompose(self.covariance[None], np.array([self.snapshots]), np.ones(channels))
         status = Status(found.status[0] or self.fault)
-        waited = f" A beacon must send within {self.waited_s:g} s, and none did." * bool(self.waited_s)
+        waited = f" No burst reached {_LEAST_SNR_DB:g} dB within {self.waited_s:g} s." * bool(self.waited_s)
         if status == Status.DEAD_CHANNEL:
             return f"channel {np.diagonal(self.covariance).real.argmin()} is dead. Check its cable and gain."
         if status:
@@ -95,7 +95,8 @@ def _snr_db(found: Subspaces) -> NDArray:
 def _sending(frames: Frames) -> NDArray:
     """Whether the transmitter is on in each. Broken samples count as on, since waiting will not mend them."""
     found = decompose(frames.covariances, frames.metadata["snapshots"], np.ones(frames.covariances.shape[1]))
-    ambient = has_second_signal(found) & (found.rank > 2)  # on close elements, noise from all around passes for SNR
+    # On close elements, noise from all around passes for SNR. Clipping spreads the eigenvalues too, and must be named.
+    ambient = has_second_signal(found) & (found.rank > 2) & (frames.metadata["fault"] == Status.OK)
     heard = (_snr_db(found) >= _LEAST_SNR_DB) & ~ambient
     return np.where(found.status == Status.OK, heard, ~np.isin(found.status, _SILENT))
 

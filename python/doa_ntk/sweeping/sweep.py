@@ -168,11 +168,9 @@ class Sweep:
         )
         doubt = model.table.normal[model.rows(candidates)]
         suggested_deg = float(candidates[doubt.argmax()]) if len(candidates) else None
-        held_out, left_out_deg = (
-            (model.points.angles_deg, model.held_out_deg),
-            self.calibration.angles_deg[model.outliers],
-        )
-        return progress._replace(held_out=held_out, suggested_deg=suggested_deg, left_out_deg=left_out_deg.tolist())
+        held_out = model.points.angles_deg, model.held_out_deg
+        left_out_deg = self.calibration.angles_deg[model.outliers].tolist()
+        return progress._replace(held_out=held_out, suggested_deg=suggested_deg, left_out_deg=left_out_deg)
 
     def offer(self, capture: Capture, aimed_deg: float | None = None) -> tuple[bool, str]:
         """Keep a capture if it will do, in place of any earlier one at its angle. Returns whether, and a message.
