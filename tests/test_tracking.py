@@ -29,6 +29,21 @@ def test_a_source_keeps_its_identity_through_zero():
     assert set(follow(Rig("circle"), times_s, 340 + 10 * times_s[:, None]).flat) == {1}
 
 
-def test_a_pause_is_bridged_but_a_long_one_is_a_new_source():
-    identities = follow(Rig("line"), np.array([0, 0.1, 2, 2.1, 20]), np.full((5, 1), 70.0))
-    assert identities[:, 0].tolist() == [1, 1, 1, 1, 2]
+@pytest.mark.parametrize("frames", [1, 10])
+@pytest.mark.parametrize("gap_s", [0.3, 2, 8, 300])
+def test_transmitters_that_take_turns_keep_their_identities_across_silences(frames, gap_s):
+    turns = np.array([0, 1, 0, 0, 2, 1, 2, 0, 1]).repeat(frames)
+    times_s = (gap_s * np.arange(9)[:, None] + 0.005 * np.arange(frames)).ravel()
+    identities = follow(Rig("circle").among(-20), times_s, np.array([70.0, 110, 200])[turns, None])
+    assert identities[:, 0].tolist() == (turns + 1).tolist()
+
+
+def test_a_moving_source_is_found_again_where_it_was_heading():
+    times_s = np.r_[0:2:0.01, 7:8:0.01]
+    assert set(follow(Rig("circle"), times_s, 40 + 6 * times_s[:, None]).flat) == {1}
+
+
+def test_a_source_that_passes_a_silent_one_s_place_keeps_its_own_identity():
+    times_s = np.r_[0:1:0.01, 30:40:0.01]
+    identities = follow(Rig("circle"), times_s, np.where(times_s < 1, 70, 8 * times_s - 210)[:, None])
+    assert identities[:, 0].tolist() == [1] * 100 + [2] * 1000

@@ -7,11 +7,15 @@ from numpy.typing import NDArray
 from .compiled import kernel, step
 
 # Columns of the state, a row a track. A row whose identity is zero is free.
-IDENTITY, ANGLE, RATE, VAR_ANGLE, COVARIANCE, VAR_RATE, SNR, UPDATED, SEEN, TAKEN, SCATTER, COLUMNS = range(12)
+IDENTITY, ANGLE, RATE, VAR_ANGLE, COVARIANCE, VAR_RATE, SNR, UPDATED, SEEN, TAKEN, SCATTER = range(11)
+LAST, MOVING, COLUMNS = range(11, 14)  # when it was last SEEN: its angle, and whether its rate was clear of its error
 
 _START_RATE_DEG_S = 30.0
 _GATE_SIGMAS, _GATE_DEG = 5.0, 4.0
 _MERGE_DEG = 12.0  # two sources this close may give one bearing, or two that are both off
+# A silent source has stayed where it was, or kept its rate of turn: the filter's own doubt would soon let any other
+# transmitter take its identity. Once the agility alone has made that doubt a beamwidth, it has stayed.
+_SILENT_S, _WANDER_DEG, _COAST_S = 0.1, 1.0, 10.0
 _RESOLVED_SIGMAS = 3.0
 _SNR_SCATTER_DB = 3.0
 # SCATTER is the running mean of each squared innovation over its expected value. With that memory it is a chi-square
@@ -20,8 +24,20 @@ _MEMORY, _SCATTER_LIMIT, _WILD = 16, 2.15, 9.0
 
 
 @step
+def _turn(from_deg: float, to_deg: float) -> float:
+    return (to_deg - from_deg + 180) % 360 - 180
+
+
+@step
 def _innovation(track: NDArray, angle_deg: float) -> float:
-    return (angle_deg - track[ANGLE] + 180) % 360 - 180
+    return _turn(track[ANGLE], angle_deg)
+
+
+@step
+def _place(track: NDArray, time_s: float, angle_deg: float, sigma_deg: float) -> None:
+    """Put a track at an angle, with its rate unknown."""
+    track[ANGLE], track[RATE], track[MOVING], track[UPDATED] = angle_deg, 0.0, False, time_s
+    track[VAR_ANGLE], track[COVARIANCE], track[VAR_RATE] = sigma_deg**2, 0.0, _START_RATE_DEG_S**2
 
 
 @step
@@ -87,7 +103,10 @@ def _advance(rows: NDArray, used: int, time_s: float, agility: float, patience_s
         track = rows[t]
         track[TAKEN] = 0
         if track[IDENTITY] and 0 <= time_s - track[SEEN] <= patience_s:
-            _predict(track, time_s, agility)
+            if time_s - track[SEEN] <= _COAST_S:
+                _predict(track, time_s, agility)
+            else:
+                _place(track, time_s, track[LAST], 2 * _MERGE_DEG)
             last = t + 1
         else:
             track[IDENTITY] = 0
@@ -106,11 +125,19 @@ def _match(
                 track = state[t]
                 if track[TAKEN] or not track[IDENTITY]:
                     continue
-                variance = track[VAR_ANGLE] + sigma_deg[k] ** 2 + _unexplained(track, sigma_deg[k] ** 2)
-                distance = abs(_innovation(track, angles_deg[k]))
-                gate = _MERGE_DEG if _crowded(state, t) else _GATE_DEG
+                distance, silent_s = abs(_innovation(track, angles_deg[k])), track[UPDATED] - track[SEEN]
+                if silent_s > _SILENT_S:
+                    variance = sigma_deg[k] ** 2 * max(track[SCATTER], 1.0) + _WANDER_DEG**2
+                    stayed, gate = abs(_turn(track[LAST], angles_deg[k])), _GATE_DEG
+                    distance = min(distance, stayed) if track[MOVING] else stayed
+                else:
+                    variance = track[VAR_ANGLE] + sigma_deg[k] ** 2 + _unexplained(track, sigma_deg[k] ** 2)
+                    gate = _MERGE_DEG if _crowded(state, t) else _GATE_DEG
+                if distance >= gate + _GATE_SIGMAS * math.sqrt(variance):
+                    continue
                 cost = distance**2 / (variance + 1) + ((snr_db[k] - track[SNR]) / _SNR_SCATTER_DB) ** 2
-                if distance < gate + _GATE_SIGMAS * math.sqrt(variance) and cost < least:
+                cost += 3 * math.log1p(silent_s / _SILENT_S)  # the log of a variance that grows as the time cubed
+                if cost < least:
                     least, best_k, best_t = cost, k, t
         if best_k < 0:
             return
@@ -124,11 +151,13 @@ def _update(state: NDArray, time_s: float, angles_deg: NDArray, sigma_deg: NDArr
         k, merged = int(track[TAKEN]) - 1, False
         if k < 0:
             continue
+        if time_s - track[SEEN] > _COAST_S:  # its scatter was at another time's echoes
+            track[SCATTER] = 1.0
         track[SEEN], variance = time_s, sigma_deg[k] ** 2
         for other in state:
             # One bearing between two tracks is both sources, and tells neither where it is: let them coast.
             if other[IDENTITY] and not other[TAKEN] and _between(track, other, angles_deg[k], snr_db[k]):
-                merged, other[SEEN] = True, time_s
+                merged, other[SEEN], other[LAST] = True, time_s, other[ANGLE]
             elif other[TAKEN] and other[TAKEN] != track[TAKEN]:  # nor do two that are barely resolved, for a while
                 j = int(other[TAKEN]) - 1
                 blur = _RESOLVED_SIGMAS * (sigma_deg[k] + sigma_deg[j])
@@ -136,13 +165,15 @@ def _update(state: NDArray, time_s: float, angles_deg: NDArray, sigma_deg: NDArr
         sigma_deg[k] = math.sqrt(variance + _unexplained(track, variance))
         if not merged:
             _correct(track, angles_deg[k], variance + 1e-6, snr_db[k])
+        track[LAST], track[MOVING] = track[ANGLE], track[RATE] ** 2 > _RESOLVED_SIGMAS**2 * track[VAR_RATE]
 
 
 @step
 def _crowded(state: NDArray, t: int) -> bool:
     near = 0
     for other in state:
-        near += other[IDENTITY] > 0 and abs(_innovation(other, state[t, ANGLE])) < _MERGE_DEG
+        heard = other[IDENTITY] > 0 and other[VAR_ANGLE] < _MERGE_DEG**2
+        near += heard and abs(_innovation(other, state[t, ANGLE])) < _MERGE_DEG
     return near > 1
 
 
@@ -162,7 +193,6 @@ def _start(state: NDArray, identity: int, time_s: float, angle_deg: float, sigma
         if state[row, IDENTITY] and (not state[t, IDENTITY] or state[t, SEEN] < state[row, SEEN]):
             row = t
     track = state[row]
-    track[IDENTITY], track[ANGLE], track[RATE], track[SNR] = identity, angle_deg, 0.0, snr_db
-    track[VAR_ANGLE], track[COVARIANCE], track[VAR_RATE] = sigma_deg**2, 0.0, _START_RATE_DEG_S**2
-    track[UPDATED], track[SEEN], track[SCATTER] = time_s, time_s, 1.0
+    track[IDENTITY], track[SNR], track[SEEN], track[LAST], track[SCATTER] = identity, snr_db, time_s, angle_deg, 1.0
+    _place(track, time_s, angle_deg, sigma_deg)
     return row

@@ -15,10 +15,10 @@ class Tracker:
 
     Args:
         agility_deg_s: how much a source's rate of turn may wander in a second.
-        patience_s: how long a silent source keeps its identity.
+        patience_s: how long a silent source keeps its identity, for a bearing where it was or, at first, was heading.
     """
 
-    def __init__(self, agility_deg_s: float = 2.0, patience_s: float = 3.0) -> None:
+    def __init__(self, agility_deg_s: float = 2.0, patience_s: float = 3600.0) -> None:
         self._agility = number("agility_deg_s", agility_deg_s, 1e-6) ** 2
         self._patience_s = number("patience_s", patience_s, 0)
         self._state = np.zeros((_MAX_TRACKS, tracks.COLUMNS))
