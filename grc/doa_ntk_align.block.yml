@@ -1,6 +1,6 @@
 id: doa_ntk_align
 label: Align
-category: '[DoA NTK]'
+category: '[DoA NTK]/2 Channels, and other sources'
 flags: [python]
 
 parameters:
@@ -72,11 +72,20 @@ asserts:
 - ${ frequency_hz >= 0 }
 
 templates:
+# generated templates
     imports: import doa_ntk.blocks
     make: |-
-        doa_ntk.blocks.Align(
-            channels=${channels}, reference='${reference}', switch=${switch}, band=${band}, recheck_s=${recheck_s},
-            sample_rate_hz=${sample_rate_hz}, frequency_hz=${frequency_hz}, interleaved=${interleaved})
+        doa_ntk.blocks.Placed(self, doa_ntk.blocks.Align, {
+            'channels': ${channels}, 'reference': '${reference}', 'switch': ${switch}, 'band': ${band},
+            'recheck_s': ${recheck_s}, 'sample_rate_hz': ${sample_rate_hz}, 'frequency_hz': ${frequency_hz},
+            'interleaved': ${interleaved}})
+    callbacks:
+    - |-
+        self.${id}.follow({
+            'channels': ${channels}, 'reference': '${reference}', 'switch': ${switch}, 'band': ${band},
+            'recheck_s': ${recheck_s}, 'sample_rate_hz': ${sample_rate_hz}, 'frequency_hz': ${frequency_hz},
+            'interleaved': ${interleaved}})
+# end
 
 documentation: |-
     Makes any receivers that share a clock into one coherent array. It measures each channel's delay, phase and gain on a reference, removes them, and keeps the reference out of its output.
@@ -87,11 +96,12 @@ documentation: |-
 
     Outputs:
       ch: aligned samples, with gaps while a switched reference is on.
-      status: the alignment's state, for a window.
+      status: optional. The alignment's state, which the chain's window gets with no wire.
 
     Reference: our code, from "doa-ntk reference", or any noise source.
     Switch Program: is run with "on" or "off". Without one, the reference is always on.
     Noise Band: always-on noise must keep to this part of the band, which is filtered out.
     Recheck: the longest time between checks of the phases.
+    Streams: one vector suits blocks after it whose Channels are 0.
 
 file_format: 1

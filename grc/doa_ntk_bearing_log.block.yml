@@ -1,17 +1,18 @@
 id: doa_ntk_bearing_log
 label: Bearing Log
-category: '[DoA NTK]'
+category: '[DoA NTK]/3 Logs, maps and recordings'
 flags: [python]
 
 parameters:
 -   id: path
-    label: File (.csv or .jsonl)
+    label: File
     dtype: file_save
     default: bearings.csv
 -   id: station
     label: Station File
     dtype: file_open
     default: ''
+    hide: ${ 'none' if station else 'part' }
 
 inputs:
 -   id: bearings
@@ -21,10 +22,16 @@ asserts:
 - ${ path.lower().endswith(('.csv', '.jsonl')) }
 
 templates:
+# generated templates
     imports: import doa_ntk.blocks
     make: |-
-        doa_ntk.blocks.BearingLog(
-            path=${path}, station=${station})
+        doa_ntk.blocks.Placed(self, doa_ntk.blocks.BearingLog, {
+            'path': ${path}, 'station': ${station}})
+    callbacks:
+    - |-
+        self.${id}.follow({
+            'path': ${path}, 'station': ${station}})
+# end
 
 documentation: |-
     Adds a row to a file for each bearing, naming the calibration. What the file holds already is kept.
@@ -32,6 +39,7 @@ documentation: |-
     Input:
       bearings: from one estimator or several.
 
-    Station File: optional. If it has a heading, trusted rows also get a true bearing.
+    File: its name ends in .csv or .jsonl.
+    Station File: optional; empty is the Coherent Source's. If it has a heading, trusted rows also get a true bearing.
 
 file_format: 1

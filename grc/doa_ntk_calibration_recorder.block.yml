@@ -1,6 +1,6 @@
 id: doa_ntk_calibration_recorder
 label: Calibration Recorder
-category: '[DoA NTK]'
+category: '[DoA NTK]/1 Start here'
 flags: [python]
 
 parameters:
@@ -13,9 +13,10 @@ parameters:
     dtype: string
     default: ula:6:0.0257
 -   id: channels
-    label: Channels
+    label: Channels (0 = auto)
     dtype: int
-    default: '6'
+    default: '0'
+    hide: ${ 'none' if channels else 'part' }
 -   id: angles
     label: Angles (deg)
     dtype: string
@@ -31,12 +32,14 @@ parameters:
     default: 'False'
     options: ['False', 'True']
     option_labels: ['No', 'Yes']
+    hide: ${ 'none' if overwrite else 'part' }
 -   id: resume
     label: Resume
     dtype: bool
     default: 'False'
     options: ['False', 'True']
     option_labels: ['No', 'Yes']
+    hide: ${ 'none' if resume else 'part' }
 -   id: turning
     label: Angles Turn
     dtype: string
@@ -72,8 +75,8 @@ parameters:
 inputs:
 -   label: cov
     domain: stream
-    dtype: complex
-    vlen: ${ channels * channels }
+    dtype: ${ 'complex' if channels else '' }
+    vlen: ${ channels * channels or 1 }
 -   id: command
     domain: message
     optional: true
@@ -88,36 +91,47 @@ outputs:
 
 asserts:
 - ${ len(path) > 0 }
-- ${ 2 <= channels <= 32 }
-- ${ array.lower().replace(' ', '').startswith(('ula:%d:' % channels, 'uca:%d:' % channels)) or (array.lower().startswith('xy') and array.count(':') == channels) }
+- ${ channels == 0 or 2 <= channels <= 32 }
+- ${ not (channels and array) or array.lower().replace(' ', '').startswith(('ula:%d:' % channels, 'uca:%d:' % channels)) or (array.lower().startswith('xy') and array.count(':') == channels) }
 - ${ 16 <= snapshots <= 1e9 }
 
 templates:
+# generated templates
     imports: import doa_ntk.blocks
     make: |-
-        doa_ntk.blocks.CalibrationRecorder(
-            path=${path}, array=${array}, angles=${angles}, snapshots=${snapshots},
-            overwrite=${overwrite}, automatic=${trigger == 'automatic'}, resume=${resume}, turning=${turning},
-            rotator=${rotator}, transmitter=${transmitter}, verifies=${verifies})
+        doa_ntk.blocks.Placed(self, doa_ntk.blocks.CalibrationRecorder, {
+            'path': ${path}, 'array': ${array}, 'channels': ${channels}, 'angles': ${angles},
+            'snapshots': ${snapshots}, 'overwrite': ${overwrite}, 'resume': ${resume}, 'turning': ${turning},
+            'rotator': ${rotator}, 'transmitter': ${transmitter}, 'verifies': ${verifies},
+            'automatic': ${trigger == 'automatic'}, 'windowed': ${trigger == 'window'}})
         % if trigger == 'window':
         self._${id}_win = self.${id}.qwidget()
         ${gui_hint() % ('self._%s_win' % id)}
         % endif
+    callbacks:
+    - |-
+        self.${id}.follow({
+            'path': ${path}, 'array': ${array}, 'channels': ${channels}, 'angles': ${angles},
+            'snapshots': ${snapshots}, 'overwrite': ${overwrite}, 'resume': ${resume}, 'turning': ${turning},
+            'rotator': ${rotator}, 'transmitter': ${transmitter}, 'verifies': ${verifies},
+            'automatic': ${trigger == 'automatic'}, 'windowed': ${trigger == 'window'}})
+# end
 
 documentation: |-
     Guides a sweep: shows the next angle, takes a point when you press Capture, and writes the file after every point.
 
     Inputs:
       cov: from Covariance.
-      command: a "capture" key takes the next planned angle, or the angle that it gives.
-      status: optional, from the Coherent Source or Align, for the window.
+      command: optional. A "capture" key takes the next planned angle, or the angle that it gives.
+      status: optional, for a radio in another flowgraph.
 
     Output:
-      radio: to the Coherent Source's command. It keeps stale samples out of a point, and moves the simulator's transmitter.
+      radio: optional, for the same. It keeps stale samples out of a point, and moves the simulator's transmitter.
 
-    Array: ula:COUNT:SPACING_M, uca:COUNT:RADIUS_M[:cw] or xy:X,Y:X,Y:... in metres.
+    Array: ula:COUNT:SPACING_M, uca:COUNT:RADIUS_M[:cw] or xy:X,Y:X,Y:... in metres. Empty is the station file's.
+    Channels: 0 is the array's count.
     Angles: FIRST:LAST:STEP or A,B,C. Empty gives every 10 degrees.
-    Overwrite: replace an existing file at the first capture. Otherwise one is an error.
+    Overwrite: replace an existing file at the first capture. Otherwise the window offers to resume it, or a new name.
     Resume: add to an existing file: the angles that it lacks, or a new frequency.
     Angles Turn: seen from above. Maps need it.
     Verifies: a calibration to score on these angles, from another range or site. The file written is that calibration, verified.

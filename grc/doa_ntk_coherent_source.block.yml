@@ -1,6 +1,6 @@
 id: doa_ntk_coherent_source
 label: Coherent Source
-category: '[DoA NTK]'
+category: '[DoA NTK]/1 Start here'
 flags: [python, throttle]
 
 parameters:
@@ -8,10 +8,17 @@ parameters:
     label: Radio
     dtype: string
     default: 'sim:'
+    hide: ${ 'all' if station else 'none' }
+-   id: station
+    label: Station File
+    dtype: file_open
+    default: ''
+    hide: ${ 'none' if station else 'part' }
 -   id: channels
-    label: Channels
+    label: Channels (0 = auto)
     dtype: int
-    default: '6'
+    default: '0'
+    hide: ${ 'none' if channels else 'part' }
 -   id: array
     label: Simulated Array
     dtype: string
@@ -20,7 +27,8 @@ parameters:
 -   id: frequency_hz
     label: Frequency (Hz)
     dtype: real
-    default: 3.5e9
+    default: '0'
+    hide: ${ 'none' if frequency_hz else 'part' }
 -   id: sample_rate_hz
     label: Sample Rate (Hz)
     dtype: real
@@ -30,6 +38,7 @@ parameters:
     label: Gain (dB)
     dtype: raw
     default: None
+    hide: ${ 'part' if gain_db in (None, '') else 'none' }
 -   id: pace
     label: Real Time
     dtype: bool
@@ -50,7 +59,7 @@ parameters:
     default: 'False'
     options: ['False', 'True']
     option_labels: [One a channel, One vector]
-    hide: part
+    hide: ${ 'part' if channels else 'all' }
 
 inputs:
 -   id: command
@@ -60,40 +69,45 @@ inputs:
 outputs:
 -   label: ch
     domain: stream
-    dtype: complex
-    vlen: ${ channels if interleaved else 1 }
-    multiplicity: ${ 1 if interleaved else channels }
+    dtype: ${ 'complex' if channels else '' }
+    vlen: ${ channels if channels and interleaved else 1 }
+    multiplicity: ${ channels if channels and not interleaved else 1 }
 -   id: status
     domain: message
     optional: true
 
 asserts:
-- ${ len(radio) > 0 }
-- ${ 2 <= channels <= 32 }
-- ${ 1e3 <= frequency_hz <= 1e12 }
+- ${ len(radio) > 0 or len(station) > 0 }
+- ${ channels == 0 or 2 <= channels <= 32 }
+- ${ frequency_hz == 0 or 1e3 <= frequency_hz <= 1e12 }
 - ${ sample_rate_hz >= 0 }
-- ${ gain_db is None or -10 <= gain_db <= 73 }
+- ${ gain_db in (None, '') or -10 <= float(gain_db) <= 73 }
 
 templates:
+# generated templates
     imports: import doa_ntk.blocks
     make: |-
-        doa_ntk.blocks.CoherentSource(
-            radio=${radio}, channels=${channels}, array=${array},
-            frequency_hz=${frequency_hz}, sample_rate_hz=${sample_rate_hz}, pace=${pace},
-            gain_db=${gain_db}, interleaved=${interleaved}, keep_dc=${keep_dc})
+        doa_ntk.blocks.Placed(self, doa_ntk.blocks.CoherentSource, {
+            'radio': ${radio}, 'station': ${station}, 'channels': ${channels}, 'array': ${array},
+            'frequency_hz': ${frequency_hz}, 'sample_rate_hz': ${sample_rate_hz}, 'gain_db': ${gain_db},
+            'pace': ${pace}, 'keep_dc': ${keep_dc}, 'interleaved': ${interleaved}})
     callbacks:
-    - set_frequency_hz(${frequency_hz})
-    - set_gain_db(${gain_db})
+    - |-
+        self.${id}.follow({
+            'radio': ${radio}, 'station': ${station}, 'channels': ${channels}, 'array': ${array},
+            'frequency_hz': ${frequency_hz}, 'sample_rate_hz': ${sample_rate_hz}, 'gain_db': ${gain_db},
+            'pace': ${pace}, 'keep_dc': ${keep_dc}, 'interleaved': ${interleaved}})
+# end
 
 documentation: |-
     Sample-aligned streams from a coherent radio, one for each antenna.
 
     Outputs:
       ch: complex samples, tagged with time, rate and frequency at the start and after every break.
-      status: the radio's state and drops, and the simulator's truth, for a window.
+      status: optional. The radio's state, drops and tuning. The chain's window gets them with no wire.
 
     Input:
-      command: from the radio port of a Calibration Recorder or an estimator. "freq" and "gain" keys change those.
+      command: optional. The keys "freq", "gain", "rate" and "pause" change those.
 
     Radio, one of:
       sim:?source=60,snr=5&source=120
@@ -103,8 +117,10 @@ documentation: |-
       uhd://type=b200,serial=A;type=b200,serial=B?reference=code
       soapy://driver=lime,serial=A?reference=code
       the path of a recording
-    Simulated Array: ula:COUNT:SPACING_M, uca:COUNT:RADIUS_M[:cw] or xy:X,Y:X,Y:... Empty gives a line at 0.3 wavelengths.
-    Frequency, Gain: may change while running. A gain of None, or a Sample Rate of 0, is the radio's default.
+    Station File: gives the radio, and any of the frequency, rate and gain that are not typed here. The other blocks take the calibration, array and heading from it.
+    Channels: 0 takes the count from the calibration or the array, and puts all channels on one wire.
+    Simulated Array: ula:COUNT:SPACING_M, uca:COUNT:RADIUS_M[:cw] or xy:X,Y:X,Y:... Empty gives the calibration's or, with Channels typed, a line at 0.3 wavelengths.
+    Frequency: 0 is the calibration's. A Gain of None or '', or a Sample Rate of 0, is the radio's default. All three follow their variables, and the window has controls for them.
     Streams: one vector keeps the wiring the same for any channel count.
     Real Time: hold a simulator or a recording to the sample rate.
     Keep a Recording's DC: for a signal at the very centre of the band. Otherwise it is removed, as a radio's is.

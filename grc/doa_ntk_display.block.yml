@@ -1,6 +1,6 @@
 id: doa_ntk_display
 label: DoA Display
-category: '[DoA NTK]'
+category: '[DoA NTK]/1 Start here'
 flags: [python, need_qt_gui]
 
 parameters:
@@ -8,6 +8,12 @@ parameters:
     label: History (s)
     dtype: real
     default: '30'
+    hide: part
+-   id: station
+    label: Station File
+    dtype: file_open
+    default: ''
+    hide: ${ 'none' if station else 'part' }
 -   id: baseline_name
     label: Baseline Name
     dtype: string
@@ -23,6 +29,7 @@ inputs:
     domain: message
 -   id: view
     domain: message
+    optional: true
 -   id: status
     domain: message
     optional: true
@@ -42,22 +49,30 @@ asserts:
 - ${ 1 <= history_s <= 86400 }
 
 templates:
+# generated templates
     imports: import doa_ntk.blocks
     make: |-
-        doa_ntk.blocks.Display(history_s=${history_s}, baseline_name=${baseline_name})
+        doa_ntk.blocks.Placed(self, doa_ntk.blocks.Display, {
+            'history_s': ${history_s}, 'station': ${station}, 'baseline_name': ${baseline_name}})
         self._${id}_win = self.${id}.qwidget()
         ${gui_hint() % ('self._%s_win' % id)}
+    callbacks:
+    - |-
+        self.${id}.follow({
+            'history_s': ${history_s}, 'station': ${station}, 'baseline_name': ${baseline_name}})
+# end
 
 documentation: |-
-    A dial with a needle and a readout for each source, bearing against time, the spatial spectrum, the roots and the channel levels.
+    A dial with a needle and a readout for each source, bearing against time, the spectra and the converters' levels, with controls for the radio.
 
     Inputs:
-      bearings, view: from a DoA Estimator or an NTK Regression Sink.
-      status: optional, from the Coherent Source or Align: the radio's state and drops, and the simulator's truth.
-      band: optional, from Channel Select: a spectrum to click on.
+      bearings: from a DoA Estimator or an NTK Regression Sink, or from one for each channel. No other wire is needed: the display finds the rest of their chains.
       baseline: optional bearings of a second estimator, to compare with.
+      view, status, band: optional, for a chain in another flowgraph.
 
     Output:
-      command: to the estimator, from the Realign and Check buttons; and to Channel Select.
+      command: optional. What the Realign and Check buttons, and clicks on the band, send.
+
+    Station File: with a heading, it gives true bearings on a north-up dial. Empty is the Coherent Source's.
 
 file_format: 1

@@ -1,6 +1,6 @@
 id: doa_ntk_estimator
 label: DoA Estimator
-category: '[DoA NTK]'
+category: '[DoA NTK]/1 Start here'
 flags: [python]
 
 parameters:
@@ -9,12 +9,13 @@ parameters:
     dtype: file_open
     default: lab.npz
 -   id: channels
-    label: Channels
+    label: Channels (0 = auto)
     dtype: int
-    default: '6'
+    default: '0'
+    hide: ${ 'none' if channels else 'part' }
 -   id: method
     label: Method
-    dtype: enum
+    dtype: string
     default: ntk-ml
 # generated parameters
     options: [ntk-ml, ntk-prf, ntk, ls-svm, root-music, esprit, music, capon, bartlett]
@@ -25,7 +26,7 @@ parameters:
     hide: part
 -   id: response
     label: Response
-    dtype: enum
+    dtype: string
     default: 'learned'
     options: [learned, ideal]
     hide: ${ 'none' if method in ('music', 'capon', 'bartlett') else 'all' }
@@ -56,12 +57,14 @@ parameters:
     label: Sources (0 = count)
     dtype: int
     default: '0'
+    hide: ${ 'none' if sources else 'part' }
 -   id: track
     label: Track Sources
     dtype: bool
-    default: 'False'
+    default: 'True'
     options: ['False', 'True']
     option_labels: ['No', 'Yes']
+    hide: part
 -   id: max_sources
     label: Stream Width
     dtype: int
@@ -76,18 +79,18 @@ parameters:
     label: Array if Uncalibrated
     dtype: string
     default: ''
-    hide: ${ 'part' if calibration else 'none' }
+    hide: ${ 'none' if array and not calibration else 'part' }
 -   id: frequency_hz
     label: Frequency (Hz)
     dtype: real
     default: '0'
-    hide: ${ 'part' if calibration else 'none' }
+    hide: ${ 'none' if frequency_hz else 'part' }
 
 inputs:
 -   label: cov
     domain: stream
-    dtype: complex
-    vlen: ${ channels * channels }
+    dtype: ${ 'complex' if channels else '' }
+    vlen: ${ channels * channels or 1 }
 -   id: command
     domain: message
     optional: true
@@ -109,66 +112,60 @@ outputs:
     optional: true
 
 asserts:
-- ${ 2 <= channels <= 32 }
-- ${ 0 <= sources < channels }
+- ${ channels == 0 or 2 <= channels <= 32 }
+- ${ 0 <= sources < (channels or 32) }
 - ${ 1 <= max_sources <= 31 }
 - ${ snapshots >= 1 }
-- ${ smoothing == 0 or 2 <= smoothing <= channels }
+- ${ smoothing == 0 or 2 <= smoothing <= (channels or 32) }
 # generated assertions
+- ${ method in ('ntk-ml', 'ntk-prf', 'ntk', 'ls-svm', 'root-music', 'esprit', 'music', 'capon', 'bartlett') }
 - ${ 0 <= max_sigma_deg <= 1e+09 }
 - ${ 0 <= smoothing <= 32 }
 - ${ 1 <= depth <= 20 }
 - ${ class_deg == 0 or 0.001 <= class_deg <= 1e+09 }
 # end
-- ${ bool(calibration) or (bool(array) and frequency_hz > 0) }
+- ${ frequency_hz >= 0 }
 
 templates:
+# generated templates
     imports: import doa_ntk.blocks
     make: |-
-        doa_ntk.blocks.Estimator(
-            calibration=${calibration}, method='${method}', sources=${sources}, max_sources=${max_sources},
-            channels=${channels}, array=${array}, frequency_hz=${frequency_hz}, snapshots=${snapshots},
-            track=${track}, options={
-        ## generated arguments
-        % if True:
-                'max_sigma_deg': ${max_sigma_deg},
-        % endif
-        % if method in ('music', 'capon', 'bartlett'):
-                'response': '${response}',
-        % endif
-        % if method in ('root-music', 'esprit', 'music', 'capon', 'bartlett') and (method not in ('music', 'capon', 'bartlett') or response == 'ideal'):
-                'forward_backward': ${forward_backward},
-        % endif
-        % if method in ('root-music', 'esprit', 'music', 'capon', 'bartlett') and (method not in ('music', 'capon', 'bartlett') or response == 'ideal'):
-                'smoothing': ${smoothing},
-        % endif
-        % if method in ('ntk-prf', 'ntk'):
-                'depth': ${depth},
-        % endif
-        % if method in ('ls-svm',):
-                'class_deg': ${class_deg} or None,
-        % endif
-        ## end
-            })
+        doa_ntk.blocks.Placed(self, doa_ntk.blocks.Estimator, {
+            'calibration': ${calibration}, 'channels': ${channels}, 'method': ${method}, 'sources': ${sources},
+            'track': ${track}, 'max_sources': ${max_sources}, 'snapshots': ${snapshots}, 'array': ${array},
+            'frequency_hz': ${frequency_hz}, 'options': {'max_sigma_deg': ${max_sigma_deg}, 'response': ${response},
+            'forward_backward': ${forward_backward}, 'smoothing': ${smoothing}, 'depth': ${depth},
+            'class_deg': ${class_deg} or None}})
+    callbacks:
+    - |-
+        self.${id}.follow({
+            'calibration': ${calibration}, 'channels': ${channels}, 'method': ${method}, 'sources': ${sources},
+            'track': ${track}, 'max_sources': ${max_sources}, 'snapshots': ${snapshots}, 'array': ${array},
+            'frequency_hz': ${frequency_hz}, 'options': {'max_sigma_deg': ${max_sigma_deg}, 'response': ${response},
+            'forward_backward': ${forward_backward}, 'smoothing': ${smoothing}, 'depth': ${depth},
+            'class_deg': ${class_deg} or None}})
+# end
 
 documentation: |-
     Learns the array's response from a calibration, then finds the bearings in each frame.
 
     Inputs:
       cov: from Covariance.
-      command: from the DoA Display's Realign and Check buttons. Only the channel that a command names captures.
+      command: optional. "realign_deg" or "check_deg", as the DoA Display's buttons send with no wire.
 
     Outputs:
       angles: degrees, ascending, Stream Width a frame. NaN where a source is absent or not trusted.
-      bearings: timestamped batches, with each bearing's sigma, clutter level and status.
-      view: spectrum, roots and levels, for the DoA Display.
-      radio: to the Coherent Source's command, to keep stale samples out of a realignment.
+      bearings: timestamped batches, with each bearing's sigma, clutter level and status. Wire it to the DoA Display, a log or a map.
+      view, radio: optional, for a display or a source in another flowgraph.
 
-    Calibration: from the calibration flowgraph. If empty, Array and Frequency give an ideal array, whose bearings are marked uncalibrated.
+    Calibration: from the calibration flowgraph. If empty, Array gives an ideal array, whose bearings are marked uncalibrated; if both are, it is the station file's.
+    Channels: 0 is the calibration's count.
     Method: ntk-ml is the most accurate. ntk-prf, root-music and esprit need a line of evenly spaced elements.
     Sources: how many bearings to find, or 0 to count them in each frame.
     Track Sources: give each source a stable identity in the messages.
     Frequency: the centre of the band, for an ideal array, or for frames that are not tagged with it.
+
+    The calibration, the method, its options and Sources follow their variables while running.
 
     Options of the methods:
       Widest Trusted Sigma (deg): the widest sigma that is trusted, in degrees.

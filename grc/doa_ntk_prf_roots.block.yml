@@ -1,6 +1,6 @@
 id: doa_ntk_prf_roots
 label: PRF Roots
-category: '[DoA NTK]'
+category: '[DoA NTK]/4 The paper''s chain'
 flags: [python]
 
 parameters:
@@ -9,13 +9,15 @@ parameters:
     dtype: file_open
     default: lab.npz
 -   id: channels
-    label: Channels
+    label: Channels (0 = auto)
     dtype: int
-    default: '6'
+    default: '0'
+    hide: ${ 'none' if channels else 'part' }
 -   id: sources
     label: Sources (0 = count)
     dtype: int
     default: '0'
+    hide: ${ 'none' if sources else 'part' }
 -   id: snapshots
     label: Snapshots if Untagged
     dtype: int
@@ -25,26 +27,33 @@ parameters:
 inputs:
 -   label: cov
     domain: stream
-    dtype: complex
-    vlen: ${ channels * channels }
+    dtype: ${ 'complex' if channels else '' }
+    vlen: ${ channels * channels or 1 }
 
 outputs:
 -   label: roots
     domain: stream
-    dtype: complex
-    vlen: ${ channels * (channels + 4) - 3 }
+    dtype: ${ 'complex' if channels else '' }
+    vlen: ${ channels * (channels + 4) - 3 if channels else 1 }
 
 asserts:
-- ${ len(calibration) > 0 }
-- ${ 2 <= channels <= 32 }
-- ${ 0 <= sources < channels }
+- ${ channels == 0 or 2 <= channels <= 32 }
+- ${ 0 <= sources < (channels or 32) }
 - ${ snapshots >= 1 }
 
 templates:
+# generated templates
     imports: import doa_ntk.blocks
     make: |-
-        doa_ntk.blocks.PrfRoots(
-            calibration=${calibration}, sources=${sources}, channels=${channels}, snapshots=${snapshots})
+        doa_ntk.blocks.Placed(self, doa_ntk.blocks.PrfRoots, {
+            'calibration': ${calibration}, 'channels': ${channels}, 'sources': ${sources},
+            'snapshots': ${snapshots}})
+    callbacks:
+    - |-
+        self.${id}.follow({
+            'calibration': ${calibration}, 'channels': ${channels}, 'sources': ${sources},
+            'snapshots': ${snapshots}})
+# end
 
 documentation: |-
     The first half of NTK-PRF: equalises the channels, counts the sources and finds the roots of the noise subspace's polynomial. It needs a line of evenly spaced elements.
@@ -55,7 +64,8 @@ documentation: |-
     Output:
       roots: for the NTK Regression Sink. Each item holds the covariance, the roots, the count, the status and the fit that they came from.
 
-    Calibration: the same file as the NTK Regression Sink's.
+    Calibration: from the calibration flowgraph. Empty is the station file's.
+    Channels: 0 is the calibration's count.
     Sources: how many bearings to find, or 0 to count them in each frame.
 
 file_format: 1

@@ -1,17 +1,19 @@
 id: doa_ntk_regression_sink
 label: NTK Regression Sink
-category: '[DoA NTK]'
+category: '[DoA NTK]/4 The paper''s chain'
 flags: [python]
 
 parameters:
 -   id: calibration
     label: Calibration
     dtype: file_open
-    default: lab.npz
+    default: ''
+    hide: ${ 'none' if calibration else 'part' }
 -   id: channels
-    label: Channels
+    label: Channels (0 = auto)
     dtype: int
-    default: '6'
+    default: '0'
+    hide: ${ 'none' if channels else 'part' }
 -   id: depth
     label: Hidden Layers
     dtype: int
@@ -24,9 +26,10 @@ parameters:
 -   id: track
     label: Track Sources
     dtype: bool
-    default: 'False'
+    default: 'True'
     options: ['False', 'True']
     option_labels: ['No', 'Yes']
+    hide: part
 -   id: max_sources
     label: Stream Width
     dtype: int
@@ -41,8 +44,8 @@ parameters:
 inputs:
 -   label: roots
     domain: stream
-    dtype: complex
-    vlen: ${ channels * (channels + 4) - 3 }
+    dtype: ${ 'complex' if channels else '' }
+    vlen: ${ channels * (channels + 4) - 3 if channels else 1 }
 -   id: command
     domain: message
     optional: true
@@ -64,30 +67,39 @@ outputs:
     optional: true
 
 asserts:
-- ${ len(calibration) > 0 }
-- ${ 2 <= channels <= 32 }
+- ${ channels == 0 or 2 <= channels <= 32 }
 - ${ 1 <= depth <= 20 }
 - ${ 1 <= max_sources <= 31 }
 - ${ max_sigma_deg > 0 }
 - ${ snapshots >= 1 }
 
 templates:
+# generated templates
     imports: import doa_ntk.blocks
     make: |-
-        doa_ntk.blocks.NtkRegressionSink(
-            calibration=${calibration}, depth=${depth}, max_sources=${max_sources}, channels=${channels},
-            snapshots=${snapshots}, max_sigma_deg=${max_sigma_deg}, track=${track})
+        doa_ntk.blocks.Placed(self, doa_ntk.blocks.NtkRegressionSink, {
+            'calibration': ${calibration}, 'channels': ${channels}, 'depth': ${depth},
+            'max_sigma_deg': ${max_sigma_deg}, 'track': ${track}, 'max_sources': ${max_sources},
+            'snapshots': ${snapshots}})
+    callbacks:
+    - |-
+        self.${id}.follow({
+            'calibration': ${calibration}, 'channels': ${channels}, 'depth': ${depth},
+            'max_sigma_deg': ${max_sigma_deg}, 'track': ${track}, 'max_sources': ${max_sources},
+            'snapshots': ${snapshots}})
+# end
 
 documentation: |-
     The second half of NTK-PRF: maps each root to its angle by Neural Tangent Kernel regression, and judges the result against the covariance.
 
     Inputs:
       roots: from PRF Roots.
-      command: from the DoA Display's Realign and Check buttons.
+      command: optional, as the DoA Estimator's.
 
     Outputs: the same as the DoA Estimator's.
 
-    Calibration: the same file as PRF Roots'.
+    Calibration: the same file as PRF Roots', which is what empty gives.
+    Channels: 0 is the calibration's count.
     Hidden Layers: depth of the infinitely wide ReLU network. The paper uses 3.
 
 file_format: 1

@@ -145,7 +145,7 @@ def test_recorder_on_another_source(tmp_path, angles, said):
     feed(flowgraph, samples(*angles, count=50_000), covariance, repeat=True)
     flowgraph.connect(covariance, recorder)
     flowgraph.start()
-    recorder.to_basic_block()._post(pmt.intern("command"), pmt.to_pmt({"capture": 90.0}))
+    recorder.post({"capture": 90.0})
     until(lambda: recorder.progress.message)
     flowgraph.stop()
     flowgraph.wait()
@@ -183,7 +183,7 @@ def test_an_odd_command_never_stops_the_flowgraph(command, followed, caplog):
         blocks.CoherentSource("sim:?source=90"), [flowgraphs.Chain(blocks.Covariance(), estimator)]
     )
     flowgraph.start()
-    estimator.to_basic_block()._post(pmt.intern("command"), pmt.to_pmt(command))
+    estimator.post(command)
     until(lambda: "Realigned at 90°" in estimator.finder.notice if followed else "cannot follow" in caplog.text)
     read = estimator.nitems_read(0)
     until(lambda: estimator.nitems_read(0) > read)

@@ -100,13 +100,14 @@ from PyQt5 import QtWidgets
 from doa_ntk import Array
 from doa_ntk.display import theme
 from doa_ntk.display.sweep_window import SweepWindow
+from doa_ntk.pipeline.radio_panel import RadioPanel
 from doa_ntk.sweeping.grading import Grade
 from doa_ntk.sweeping.sweep import Progress
 from doa_ntk.sweeping.sweeper import Sweeper
 
 app = QtWidgets.QApplication([])
 sweeper = Sweeper(sys.argv[1], Array.ula(6, 0.3), None, lambda _: True)
-window = SweepWindow(sweeper, lambda: None)
+window = SweepWindow(sweeper, RadioPanel(), print)
 window.show()
 errors = np.array([0.0, 10, 20]), np.array([11, -1, 0.1])
 sweeper.progress = Progress([0, 10, 20], [30], "But " * 200, False, False, errors, 5.0, [20], [], Grade.POOR)

@@ -1,59 +1,41 @@
-"""Every .grc is compiled by grcc and run, because grcc drops an unknown block and still succeeds."""
+"""Every .grc is compiled by grcc and run, on a screen of 1366 × 768 that its window must fit."""
 
-import ast
 import csv
-import json
-import os
-import runpy
 import subprocess
 import sys
 import threading
 
 import pytest
-import yaml
 
 import doa_ntk
+from companion import FLOWGRAPHS, RELEASED, TWO, compiled, driven
 from doa_ntk import Calibration
-from doa_ntk.estimators import LIVE as LIVE_METHODS
-from doa_ntk.estimators.options import OPTIONS
 from doa_ntk.simulation.scene import Transmitter
 from rehearsal import RIGS, calibration_of, world_of
 from sdr_bench import Bench
-from support import EXAMPLE, POSITION, ROOT, execute, free_port, python, refused, succeeded, until
+from support import EXAMPLE, POSITION, free_port, python, refused, until
 
-FLOWGRAPHS = sorted([*ROOT.glob("examples/*.grc"), *ROOT.glob("calibration_tools/*.grc")])
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 LIVE = ["live_estimator", "live_ntk_prf"]
 RADIOS = {"live_pluto": "three plutos", "live_fmcomms5": "fmcomms5", "live_kraken": "kraken"}
-TWO = "source=55&source=118"
 
 
 @pytest.fixture(scope="module")
 def generated(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("generated")
-    succeeded(execute("grcc", "-o", folder, *FLOWGRAPHS))
-    assert {path.stem for path in folder.glob("*.py")} == {
-        *LIVE,
-        *RADIOS,
-        "live_usrp",
-        "live_station",
-        "split_antenna",
-        "split_desk",
-        "calibrate",
-    }
-    return folder
+    """Each program by its name; and those of release 0.2.0's flowgraphs, as ``old NAME``."""
+    programs = compiled(tmp_path_factory.mktemp("generated"), *FLOWGRAPHS.values())
+    released = compiled(tmp_path_factory.mktemp("released"), *RELEASED.values())
+    assert set(programs) == {*LIVE, *RADIOS, "live_usrp", "live_station", "split_antenna", "split_desk", "calibrate"}
+    assert set(released) == set(RELEASED)
+    return programs | {f"old {name}": path for name, path in released.items()}
 
 
 @pytest.fixture
-def drive(generated, screen, tmp_path):
-    def run(name, scenario, *options):
-        script, env = generated / f"{name}.py", os.environ | screen
-        result = python(ROOT / "tests/drive_window.py", script, scenario, *options, env=env, cwd=tmp_path)
-        return json.loads(succeeded(result).stdout.splitlines()[-1])
-
-    return run
+def drive(generated, screen):
+    return lambda name, *arguments, **variables: driven(generated[name], *arguments, screen=screen, **variables)
 
 
-@pytest.mark.parametrize("name", LIVE)
+@pytest.mark.parametrize("name", [*LIVE, "old live_ntk_prf"])
 def test_examples_run_unedited(drive, name):
     shown = drive(name, "live")
     assert shown["status"] == "2 sources, trusted"
@@ -76,7 +58,7 @@ def test_calibrate_in_the_window_then_go_live_on_that_file(drive, tmp_path):
     assert shown["needles"] == pytest.approx([55, 118], abs=0.5)
 
 
-@pytest.mark.parametrize("name", LIVE)
+@pytest.mark.parametrize("name", ["live_ntk_prf", "old live_estimator"])
 def test_the_realign_and_check_buttons(drive, name):
     shown = drive(name, "realign", "--radio", f"sim:?boot=2&{TWO}")
     assert "not trusted: calibration does not fit" in shown["before"]["status"]
@@ -85,11 +67,35 @@ def test_the_realign_and_check_buttons(drive, name):
     assert shown["after"]["needles"] == pytest.approx([55, 118], abs=1.5)
 
 
-def test_a_bearing_disappears_with_its_signal(drive):
-    assert drive("live_estimator", "fade", "--radio", "sim:?source=70,burst=1,every=3") == {
-        "needles": [],
-        "readouts": ["–"],
-    }
+def test_a_second_sweep_offers_to_resume_or_to_take_a_new_name(drive, generated, screen, tmp_path):
+    Calibration.load(EXAMPLE).select(slice(8, 11)).save("lab.npz")
+    before = (tmp_path / "lab.npz").read_bytes()
+    assert drive("calibrate", "sweep", "--angles", "45,90", ANSWER="begin")["asked"] == ["45°", "90°"]
+    assert ((tmp_path / "lab.npz").read_bytes(), len(Calibration.load("lab-2.npz"))) == (before, 2)
+    assert drive("old calibrate", "sweep", "--angles", "45,90", ANSWER="resume")["asked"] == ["50°", "90°"]
+    assert Calibration.load("lab.npz").angles_deg.tolist() == [40, 45, 50, 90]
+
+
+def test_a_bearing_is_held_with_its_age_and_keeps_its_number_across_a_silence(drive):
+    shown = drive("live_estimator", "fade", "--radio", "sim:?source=70,burst=0.5,every=4&clutter=-25")
+    ((held_deg, held_colour, *_),), ((headline, colour, lines),) = shown["silent"]["held"], shown["silent"]["cards"]
+    assert (shown["silent"]["needles"], held_colour, colour) == ([], "#66707e", "#66707e")
+    assert held_deg == pytest.approx(70, abs=2) == float(headline.rstrip("°"))
+    assert lines[0][0].startswith("Source 1 ")
+    assert [card[2][0][0].split()[:2] for card in shown["again"]] == [["Source", "1"]]
+
+
+def test_the_bearings_follow_each_control_of_the_radio(drive):
+    rig = RIGS["fmcomms5"]
+    calibration_of("fmcomms5").save("lab.npz")
+    with rig.start(Transmitter(70, 20, clutter_db=-30), boot=5) as emulator:
+        shown = drive("live_fmcomms5", "controls", "--radio", rig.uri(emulator))
+    for step in ("start", "gain", "rate"):
+        assert (shown[step]["needle"]["trusted"], shown[step]["needle"]["frequency_hz"]) == (True, 3.5e9)
+        assert shown[step]["needle"]["angle_deg"] == pytest.approx(70, abs=2)
+    assert shown["start"]["level_db"] - shown["gain"]["level_db"] == pytest.approx(10, abs=1.5)
+    assert shown["frequency"]["needle"]["frequency_hz"] == 3.6e9
+    assert "9e+09" in shown["refusal"]
 
 
 @pytest.mark.parametrize("name", RADIOS)
@@ -117,7 +123,7 @@ def test_the_window_says_that_the_radio_is_lost(drive, tmp_path):
             emulator.close()
 
         threading.Thread(target=unplug, daemon=True).start()
-        shown = drive("live_kraken", "lost", "--radio", rig.uri(emulator))
+        shown = drive("old live_kraken", "lost", "--radio", rig.uri(emulator))
     assert "radio lost" in shown["radio"]
     assert shown["needles"] == []
 
@@ -134,24 +140,28 @@ def test_the_usrp_example_starts_its_boards_together(drive, tmp_path):
     assert abs(bench.boards[0].offset_ns - bench.boards[1].offset_ns) < 10e6
 
 
-def test_a_click_on_the_band_picks_one_of_two_transmitters_and_logs_it(drive, tmp_path):
+@pytest.mark.parametrize("name", ["live_station", "old live_station"])
+def test_a_click_on_the_band_picks_one_of_two_transmitters_and_logs_it(drive, tmp_path, name):
     radio = "sim:?source=55,tone=-50e3&source=118,tone=40e3"
     (tmp_path / "station.toml").write_text(
         f'array="ula:6:0.0257"\nradio="{radio}"\nfrequency=3.5e9\ncalibration="{EXAMPLE}"\n' + POSITION
     )
-    shown = drive("live_station", "select", "--station-file", "station.toml", "--address", "127.0.0.1:0")
+    shown = drive(name, "select", "--station-file", "station.toml", "--address", "127.0.0.1:0")
     assert shown["needles"] == pytest.approx([118], abs=0.5)
     last = list(csv.DictReader((tmp_path / "bearings.csv").read_text().splitlines()))[-1]
     assert float(last["bearing_deg"]) == pytest.approx(332, abs=0.5)
     assert float(last["frequency_hz"]) == pytest.approx(3.5e9 + 40e3, abs=2e3)
 
 
-def test_the_chain_split_over_zeromq(drive, generated, screen, tmp_path):
+@pytest.mark.parametrize("release", ["", "old "])
+def test_the_chain_split_over_zeromq(drive, generated, screen, release):
     address = f"tcp://127.0.0.1:{free_port()}"
-    command = [sys.executable, generated / "split_antenna.py", "--radio", f"sim:?{TWO}", "--address", address]
+    command = [sys.executable, generated[f"{release}split_antenna"], "--radio", f"sim:?{TWO}", "--address", address]
     with subprocess.Popen(command, env=screen) as antenna:
         try:
-            assert drive("split_desk", "live", "--address", address)["needles"] == pytest.approx([55, 118], abs=0.5)
+            assert drive(f"{release}split_desk", "live", "--address", address)["needles"] == pytest.approx(
+                [55, 118], abs=0.5
+            )
         finally:
             antenna.kill()
 
@@ -165,56 +175,10 @@ def fault(*_):
 blocks.Covariance.process = fault
 runpy.run_path(sys.argv.pop(), run_name="__main__")
 """
-    refused(python("-c", code, generated / "live_estimator.py", env=screen), "error in Covariance: a planted fault")
+    refused(python("-c", code, generated["live_estimator"], env=screen), "error in Covariance: a planted fault")
 
 
-@pytest.mark.parametrize(
-    ("flowgraph", "block", "parameter", "value"),
-    [
-        ("live_estimator", "covariance", "snapshots", "8"),
-        ("live_estimator", "estimator", "sources", "6"),
-        ("live_ntk_prf", "regression", "depth", "0"),
-        ("calibrate", "recorder", "array", "uca:5:0.1"),
-    ],
-)
-def test_companion_catches_bad_parameters(tmp_path, flowgraph, block, parameter, value):
-    graph = yaml.safe_load(next(path for path in FLOWGRAPHS if path.stem == flowgraph).read_text())
-    next(entry for entry in graph["blocks"] if entry["name"] == block)["parameters"][parameter] = value
-    (tmp_path / "bad.grc").write_text(yaml.safe_dump(graph))
-    result = execute("grcc", "-o", tmp_path, tmp_path / "bad.grc")
-    assert result.returncode
-    assert "Assertion" in result.stdout
-
-
-@pytest.mark.parametrize(
-    ("parameters", "options"),
-    [
-        ({"method": "capon", "smoothing": "4"}, {"response": "learned"}),
-        (
-            {"method": "music", "response": "ideal", "forward_backward": "True", "smoothing": "4"},
-            {"response": "ideal", "forward_backward": True, "smoothing": 4},
-        ),
-        ({"method": "ls-svm", "class_deg": "15"}, {"class_deg": 15}),
-    ],
-)
-def test_companion_passes_a_method_only_the_options_that_it_shows(tmp_path, parameters, options):
-    graph = yaml.safe_load((ROOT / "examples/live_estimator.grc").read_text())
-    next(entry for entry in graph["blocks"] if entry["id"] == "doa_ntk_estimator")["parameters"] |= parameters
-    (tmp_path / "own.grc").write_text(yaml.safe_dump(graph))
-    succeeded(execute("grcc", "-o", tmp_path, tmp_path / "own.grc"))
-    calls = (
-        node for node in ast.walk(ast.parse(next(tmp_path.glob("*.py")).read_text())) if isinstance(node, ast.Call)
+def test_a_missing_file_is_named_with_no_traceback(generated, screen):
+    refused(
+        python(generated["live_kraken"], "--radio", "sim:", env=screen), "DoA Estimator: calibration file not found"
     )
-    call = next(call for call in calls if ast.unparse(call.func) == "doa_ntk.blocks.Estimator")
-    given = {keyword.arg: ast.unparse(keyword.value) for keyword in call.keywords}
-    assert (eval(given["method"]), eval(given["options"])) == (parameters["method"], options | {"max_sigma_deg": 10})
-
-
-def test_the_estimator_block_has_the_methods_and_options_that_are_declared():
-    generator = runpy.run_path(ROOT / "packaging/method_options.py")
-    assert generator["DEFINITION"].read_text() == generator["current"]()
-    parameters = yaml.safe_load(generator["current"]())["parameters"]
-    assert next(entry for entry in parameters if entry["id"] == "method")["options"] == list(LIVE_METHODS)
-    sink = yaml.safe_load((ROOT / "grc/doa_ntk_regression_sink.block.yml").read_text())["parameters"]
-    for name in ("depth", "max_sigma_deg"):
-        assert float(next(entry for entry in sink if entry["id"] == name)["default"]) == OPTIONS[name].default

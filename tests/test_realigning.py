@@ -34,7 +34,7 @@ def test_one_channel_is_captured_and_both_are_restored(known):
     ]
     flowgraph, stale = flowgraphs.live(source, chains, display), Calibration.load(EXAMPLE).fingerprint
     for chain in chains:
-        flowgraph.msg_disconnect(chain.estimator, "radio", source, "command")
+        chain.estimator.begin = lambda: None
     flowgraph.start()
     try:
         until(lambda: len(heard) == 2)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from .array import Array, check_frequency
 from .errors import InputError, number
+from .learning.frequencies import middle_frequency
 from .learning.measurements import Measurements, Realignment
 from .radio_state import RadioState
 from .util.archives import read_arrays
@@ -127,6 +128,11 @@ class Calibration:
             covariances *= gains[:, None].conj()
         points = self.frequency_hz, self.angles_deg, covariances, self.snapshots
         return Measurements(self.array, *points, self.alignment_error, self.verification, self.realignment)
+
+    @property
+    def usual_frequency_hz(self) -> float:
+        """The one that it is used at unless another is asked for: the middle one of those swept."""
+        return middle_frequency(self.measurements)
 
     @property
     def unchecked(self) -> bool:

@@ -1,6 +1,7 @@
 """The GNU Radio blocks, thin adapters over the rest. docs/blocks.md describes their tags and messages."""
 
 from .align import Align
+from .companion import Placed
 from .covariance import Covariance
 from .display import Display
 from .estimator import Estimator
@@ -22,6 +23,7 @@ __all__ = [
     "Estimator",
     "MapServer",
     "NtkRegressionSink",
+    "Placed",
     "PrfRoots",
     "SigmfRecorder",
     "take_failure",

@@ -1,7 +1,8 @@
 """Align: any receivers that share a clock, made into one coherent array."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from gnuradio import gr
@@ -14,11 +15,11 @@ from ..stream.alignment.reference import Reference
 from ..stream.alignment.stage import AlignmentStage
 from ..stream.records import Chunk
 from . import hang_up
-from .samples import SampleBlock
-from .tags import ChunkReader
+from .samples import RadioBlock
+from .tags import ChunkReader, untagged
 
 
-class Align(SampleBlock):
+class Align(RadioBlock):
     """Measures each channel's delay, phase and gain on a reference, removes them, and keeps the reference out.
 
     Inputs:
@@ -27,13 +28,15 @@ class Align(SampleBlock):
 
     Outputs:
         The aligned streams, with gaps while a switched reference is on.
-        ``status``: for the display.
+        ``status``, ``band``: for a window.
 
     Args:
         reference: ``code`` or ``noise``; with ``switch``, ``band`` and ``recheck_s`` as in `Reference`.
         sample_rate_hz, frequency_hz: for a source that does not tag them.
         interleaved: one output, a vector a sample.
     """
+
+    title = "Align"
 
     def __init__(
         self,
@@ -49,13 +52,18 @@ class Align(SampleBlock):
         channels = check_channels(channels)
         parsed = Reference.parse({"reference": reference, "switch": switch, "band": band, "recheck": recheck_s})
         stage = AlignmentStage(channels, parsed)
-        super().__init__("Align", [np.complex64] * channels, channels, interleaved)
+        super().__init__([np.complex64] * channels, channels, interleaved)
         self.set_tag_propagation_policy(gr.TPP_DONT)
         self._stage, self._reader = stage, ChunkReader(False, sample_rate_hz, frequency_hz, channels)
         self._waiting: deque[Chunk] = deque()
+        self.settings = {"sample_rate_hz": sample_rate_hz, "frequency_hz": frequency_hz}
         self.obey(stage.command)
         hang_up.guard(self)
         compile_now()
+
+    def adopt(self, settings: dict[str, Any], changes: Mapping[str, Any]) -> None:
+        own = untagged(**settings)
+        self.soon(lambda: self._reader.assume(own))
 
     def end(self) -> None:
         self._stage.close()
@@ -67,6 +75,7 @@ class Align(SampleBlock):
         stage = self._stage
         if not (self._waiting or self.holding):
             chunk = self._reader.read(self, inputs)
+            self.watch(chunk)
             self._waiting.extend(stage.push(chunk))
             self.consume_each(chunk.size)
         if self._waiting and not self.holding:

@@ -4,18 +4,21 @@ import inspect
 import logging
 import time
 import weakref
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from itertools import repeat
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pmt
 from gnuradio import gr
 from numpy.typing import NDArray
 
+from ..errors import InputError
 from . import gateway
 from .failure import fail
 from .gateway import Message
+from .wiring import BLOCKS, Wiring
 
 log = logging.getLogger(__name__)
 
@@ -30,22 +33,38 @@ _nested: set["Block"] = set()  # blocks whose flowgraph is out of sight
 
 
 class Block(gr.basic_block):
-    """Subclasses write `process` in place of ``general_work``, and `begin` and `end` for ``start`` and ``stop``."""
+    """Subclasses write `process` in place of ``general_work``, and `begin` and `end` for ``start`` and ``stop``.
 
-    def __init__(self, name: str, in_sig: Any = None, out_sig: Any = None, buffer_items: int = BUFFER_FRAMES) -> None:
-        gr.basic_block.__init__(self, name, in_sig, out_sig)
-        self._title = name
+    Attributes:
+        settings: those of its arguments that `change` takes, which a subclass follows in `adopt`.
+        linked: for each message output, the inputs that a `Wiring` has linked it to.
+    """
+
+    title: str  #: as in Companion
+
+    def __init__(self, in_sig: Any = None, out_sig: Any = None, buffer_items: int = BUFFER_FRAMES) -> None:
+        gr.basic_block.__init__(self, self.title, in_sig, out_sig)
         self._failed = self.running = False
         self._most_frames, self._rested_s = 0, 0.0
         self._flowgraph: Callable[[], Any] = lambda: None
         self._release_thread: Callable[[], None] = lambda: None
         self._ports: dict[str, Any] = {}
+        self._wiring: Wiring | None = None
+        self._due: deque[Callable[[], None]] = deque()
+        self.settings: dict[str, Any] = {}
+        self.linked: dict[str, tuple[tuple[Block, str], ...]] = {}
+        BLOCKS.add(self)
         # gr.basic_block would find each of these by a slow search, in every call.
         for method in _STREAM_METHODS:
             setattr(self, method, getattr(self.gateway, method))
         self._item_types = list(self.in_sig()), list(self.out_sig())
         for port, _ in enumerate(self.out_sig()):
             self.set_min_output_buffer(port, buffer_items)
+
+    @classmethod
+    def place(cls, **arguments: Any) -> Self:
+        """Make one for a program from Companion, which has a user to ask."""
+        return cls(**arguments)
 
     def to_basic_block(self) -> Any:
         """Called by ``connect``. GNU Radio keeps only the C++ half of a block, and crashes if Python frees the rest."""
@@ -65,7 +84,7 @@ class Block(gr.basic_block):
             return WORK_DONE if self._failed else action(*args)
         except Exception as error:
             self._failed = True
-            fail(self._title, error, self._flowgraph())
+            fail(self.title, error, self._flowgraph())
             return WORK_DONE
 
     def forecast(self, outputs: int, inputs: int) -> list[int]:
@@ -76,6 +95,8 @@ class Block(gr.basic_block):
         self, room: int, waiting: Sequence[int], inputs: Sequence[Any], outputs: Sequence[Any]
     ) -> int:
         """Called by the scheduler, in place of GNU Radio's own."""
+        while self._due:
+            self.guarded(self._due.popleft())
         takes, gives = self._item_types
         return self.guarded(
             self.process,
@@ -105,6 +126,9 @@ class Block(gr.basic_block):
         failed, self._failed = self._failed, False  # a block that has failed still lets go of what it holds
         self.guarded(self.end)
         self._failed, self.running = self._failed or failed, False
+        wiring, self._wiring = self._wiring, None
+        if wiring:
+            wiring.unlink()
         release, self._release_thread = self._release_thread, lambda: None
         release()
         return True
@@ -118,6 +142,27 @@ class Block(gr.basic_block):
     def end(self) -> None:
         pass
 
+    @property
+    def wiring(self) -> Wiring:
+        """For `begin`. What it links lasts until the block stops."""
+        self._wiring = self._wiring or Wiring(self._flowgraph())
+        return self._wiring
+
+    def change(self, **changes: Any) -> None:
+        """Give arguments new values, from any thread and while it runs. If that cannot be done, nothing changes."""
+        if fixed := changes.keys() - self.settings.keys():
+            raise InputError(f"{min(fixed)} cannot change while the flowgraph runs: start it again")
+        if changes:
+            self.adopt(self.settings | changes, changes)
+            self.settings |= changes
+
+    def adopt(self, settings: dict[str, Any], changes: Mapping[str, Any]) -> None:
+        raise NotImplementedError
+
+    def soon(self, action: Callable[[], None]) -> None:
+        """Have the block's own thread do this before it next works."""
+        self._due.append(action)
+
     def listen(self, port: str, handler: Callable[[Message], None]) -> None:
         """Make a message input. ``handler`` gets each dictionary, or (key, value) pair, as a Python dict."""
         self._register(port, lambda message: handler(gateway.from_pmt(message)))
@@ -129,13 +174,16 @@ class Block(gr.basic_block):
             try:
                 handler(gateway.from_pmt(message))
             except (ValueError, TypeError, LookupError) as error:
-                log.error("%s cannot follow a command: %s", self._title, error)
+                log.error("%s cannot follow a command: %s", self.title, error)
 
         self._register("command", attempt)
 
     def post(self, command: Mapping[str, Any]) -> None:
         """Send to its own ``command`` input, from any thread."""
-        self.gateway.to_basic_block()._post(pmt.intern("command"), gateway.to_pmt(command))
+        self._deliver("command", gateway.to_pmt(command))
+
+    def _deliver(self, port: str, message: Any) -> None:
+        self.gateway.to_basic_block()._post(pmt.intern(port), message)
 
     def _register(self, port: str, handler: Callable[[Any], None]) -> None:
         def receive(message: Any) -> None:
@@ -148,12 +196,12 @@ class Block(gr.basic_block):
 
     def offer(self, port: str) -> None:
         """Make a message output."""
-        self._ports[port] = pmt.intern(port)
+        self._ports[port], self.linked[port] = pmt.intern(port), ()
         self.message_port_register_out(self._ports[port])
 
     def heard(self, port: str) -> bool:
         """Whether anything is connected to a message output."""
-        return not pmt.is_null(self.message_subscribers(self._ports[port]))
+        return bool(self.linked[port]) or not pmt.is_null(self.message_subscribers(self._ports[port]))
 
     def tell_radio(self, command: Mapping[str, Any]) -> bool:
         """Send on the ``radio`` port. Returns whether anything is connected to it."""
@@ -162,7 +210,10 @@ class Block(gr.basic_block):
 
     def send(self, port: str, message: Mapping[str, Any]) -> None:
         """Publish a dictionary. Arrays go as flat uniform vectors."""
-        self.message_port_pub(self._ports[port], gateway.to_pmt(message))
+        packed = gateway.to_pmt(message)
+        self.message_port_pub(self._ports[port], packed)
+        for receiver, inlet in self.linked[port]:
+            receiver._deliver(inlet, packed)
 
 
 def vector(length: int, kind: Any = np.complex64) -> np.dtype:

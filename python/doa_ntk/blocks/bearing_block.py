@@ -1,7 +1,8 @@
 """What the DoA Estimator and the NTK Regression Sink share: a `Finder`, and its stream and messages."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from gnuradio import gr
@@ -14,6 +15,7 @@ from ..pipeline.batch import Batch, Origin
 from ..pipeline.finder import Finder
 from . import messages
 from .base import Block, vector
+from .chain import link_captures
 from .frame_tags import FramesReader
 
 OnBearings = Callable[[NDArray, Bearings, NDArray | None, Origin], None]  # the parts of a `Batch`
@@ -21,11 +23,10 @@ _BEARINGS_PERIOD_S, _VIEW_PERIOD_S = 0.02, 0.05
 
 
 class BearingBlock(Block):
-    """Each input ``item`` is a covariance, or has one as a field."""
+    """Each input ``item`` is a covariance, or has one as a field. Subclasses write `make_finder`."""
 
     def __init__(
         self,
-        name: str,
         item: np.dtype,
         finder: Finder,
         channels: int | None,
@@ -35,15 +36,35 @@ class BearingBlock(Block):
     ) -> None:
         finder.estimator.check_channels(channels or finder.channels, "the block")
         max_sources = whole("max_sources", max_sources, 1, MAX_CHANNELS - 1)
-        super().__init__(name, [item], gr.py_io_signature(0, 1, [vector(max_sources, np.float32)]))
+        super().__init__([item], gr.py_io_signature(0, 1, [vector(max_sources, np.float32)]))
         self.finder, self.channels, self.max_sources = finder, finder.channels, max_sources
         self._reader, self._on_bearings = FramesReader(number("snapshots", snapshots, 1)), on_bearings
         self._pending: list[Batch] = []
         self._bearings_due = self._view_due = 0.0
-        self.obey(finder.command)
+        self.obey(lambda command: self.finder.command(command))
         for port in ("bearings", "view", "radio"):
             self.offer(port)
         finder.compile_now()
+
+    def make_finder(self, settings: Mapping[str, Any]) -> Finder:
+        raise NotImplementedError
+
+    def adopt(self, settings: dict[str, Any], changes: Mapping[str, Any]) -> None:
+        """Fit on the caller's thread, while frames flow on. A realignment is kept, unless the calibration changes."""
+        if "calibration" not in changes:
+            settings["calibration"] = self.finder.calibration
+        finder = self.make_finder(settings)
+        finder.estimator.check_channels(self.channels, "the block")
+        finder.compile_now()
+        finder.take_over(self.finder)
+        self.finder = finder
+
+    def alike(self, items: NDArray) -> NDArray:
+        """As many of the first items as can be one batch."""
+        return items
+
+    def begin(self) -> None:
+        link_captures(self)
 
     def process(self, inputs: Sequence[NDArray], outputs: Sequence[NDArray]) -> int:
         size = min(len(stream) for stream in (*inputs, *outputs))
@@ -56,22 +77,23 @@ class BearingBlock(Block):
             if size == 0:
                 time.sleep(min(early_s, 0.005))
                 return 0
-        items = inputs[0][:size]
+        items = self.alike(inputs[0][:size])
         covariances = items["covariance"] if items.dtype.names else items.reshape(-1, self.channels, self.channels)
         frames = self._reader.read(self, covariances)
-        size, batch = frames.size, self.finder.push(frames, items[: frames.size])
+        size, finder = frames.size, self.finder
+        batch = finder.push(frames, items[:size])
         if outputs:
             outputs[0][:size] = batch.found.strongest(self.max_sources, trusted=True)
         if self._on_bearings:
             self._on_bearings(*batch)
         if publishing:
-            if self._pending and not batch.origin.same_as(self._pending[-1].origin):
+            if self._pending and not batch.joins(self._pending[-1]):
                 self._publish(frames.period_s)
             self._pending.append(batch)
             if early_s <= 0:
                 self._publish(frames.period_s)
         if time.monotonic() >= self._view_due and self.heard("view"):
-            self.send("view", self.finder.view(frames, batch))
+            self.send("view", finder.view(frames, batch))
             self._view_due = time.monotonic() + _VIEW_PERIOD_S
         self.consume_each(size)
         self.rest(size)

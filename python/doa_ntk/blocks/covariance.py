@@ -1,7 +1,8 @@
 """Covariance: M sample streams in, one matrix a frame out."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from gnuradio import gr
 from numpy.typing import NDArray
@@ -12,7 +13,7 @@ from ..stream.records import Frames
 from .base import Block, vector
 from .frame_tags import write_metadata
 from .samples import sample_ports
-from .tags import ChunkReader
+from .tags import ChunkReader, untagged
 
 
 class Covariance(Block):
@@ -33,7 +34,11 @@ class Covariance(Block):
             ``sample_rate_hz`` is taken to come from before a decimator.
         interleaved: one input, a vector a sample.
         bursts: make a frame of each burst, from its own samples, and none of the silence.
+
+    All but ``channels`` and ``interleaved`` can `change`.
     """
+
+    title = "Covariance"
 
     def __init__(
         self,
@@ -48,11 +53,26 @@ class Covariance(Block):
     ) -> None:
         framer = Framer(channels, snapshots, overlap, average, bursts)
         channels = framer.channels
-        super().__init__("Covariance", sample_ports(channels, interleaved), [vector(channels**2)])
+        super().__init__(sample_ports(channels, interleaved), [vector(channels**2)])
         self.set_tag_propagation_policy(gr.TPP_DONT)
         self.channels, self._integrity, self._framer = channels, Integrity(channels), framer
         self._reader, self._waiting = ChunkReader(interleaved, sample_rate_hz, frequency_hz), deque[Frames]()
+        self.settings = {"snapshots": snapshots, "overlap": overlap, "average": average, "bursts": bursts}
+        self.settings |= {"sample_rate_hz": sample_rate_hz, "frequency_hz": frequency_hz}
         compile_now()
+
+    def adopt(self, settings: dict[str, Any], changes: Mapping[str, Any]) -> None:
+        own = untagged(settings.pop("sample_rate_hz"), settings.pop("frequency_hz"))
+        framer = Framer(self.channels, **settings)
+
+        def swap() -> None:
+            self._reader.assume(own)
+            if changes.keys() & settings.keys():
+                self._waiting.extend(self._framer.flush())
+                self._framer = framer
+                self._reader.restart()
+
+        self.soon(swap)
 
     def begin(self) -> None:
         self._reader.restart()

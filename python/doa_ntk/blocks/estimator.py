@@ -37,7 +37,11 @@ class Estimator(BearingBlock):
         max_sigma_deg: a bearing with a wider error bar is not trusted. By default, 10°.
         track: give each source a stable identity in the messages.
         on_bearings: called on the block's thread with each batch's times, bearings, identities and origin.
+
+    All but ``max_sources``, ``channels``, ``snapshots`` and ``on_bearings`` can `change`.
     """
+
+    title = "DoA Estimator"
 
     def __init__(
         self,
@@ -54,10 +58,24 @@ class Estimator(BearingBlock):
         on_bearings: OnBearings | None = None,
         options: Mapping[str, Any] | None = None,
     ) -> None:
+        settings: dict[str, Any] = {"calibration": calibration, "array": array, "frequency_hz": frequency_hz}
+        settings |= {"method": method, "options": options, "max_sigma_deg": max_sigma_deg}
+        settings |= {"sources": sources, "track": track}
+        finder = self.make_finder(settings)
+        width = (finder.sources or 3) if max_sources is None else max_sources
+        super().__init__(vector(finder.channels**2), finder, channels, width, snapshots, on_bearings)
+        self.settings = settings
+
+    def make_finder(self, settings: Mapping[str, Any]) -> Finder:
+        calibration, array = settings["calibration"], settings["array"]
         if not (calibration or array):
             raise InputError("the DoA Estimator needs a calibration, or else an array and a frequency")
-        own = {"max_sigma_deg": max_sigma_deg, **(options or {})}
-        known = Calibration.load(calibration) if calibration else Array.parse(array or "")
-        finder = Finder(known, check_live(method), sources or None, frequency_hz or None, track, self.tell_radio, **own)
-        width = (finder.sources or 3) if max_sources is None else max_sources
-        super().__init__("DoA Estimator", vector(finder.channels**2), finder, channels, width, snapshots, on_bearings)
+        return Finder(
+            Calibration.load(calibration) if calibration else Array.parse(array),
+            check_live(settings["method"]),
+            settings["sources"] or None,
+            settings["frequency_hz"] or None,
+            settings["track"],
+            self.tell_radio,
+            **{"max_sigma_deg": settings["max_sigma_deg"], **(settings["options"] or {})},
+        )

@@ -23,12 +23,16 @@ _failures: list[Exception] = []
 def fail(block_name: str, error: Exception, flowgraph: Any) -> None:
     """Report the error, stop ``flowgraph`` (or every one, if None) and any Qt loop, and make the exit status 1."""
     _failures.append(error)
+    report(block_name, error)
+    # Stopping interrupts the scheduler's threads, and this is one of them.
+    threading.Thread(target=_stop, args=(flowgraph,), daemon=True).start()
+
+
+def report(block_name: str, error: Exception) -> None:
     with contextlib.suppress(OSError):  # the terminal may have gone
         if not isinstance(error, InputError | OSError):
             traceback.print_exception(error)
         print(f"doa-ntk: error in {block_name}: {error}", file=sys.stderr, flush=True)
-    # Stopping interrupts the scheduler's threads, and this is one of them.
-    threading.Thread(target=_stop, args=(flowgraph,), daemon=True).start()
 
 
 def take_failure() -> Exception | None:
@@ -38,11 +42,13 @@ def take_failure() -> Exception | None:
     return first
 
 
+def this_or_all(flowgraph: Any) -> list[Any]:
+    """This flowgraph or, if None, every one."""
+    return [flowgraph] if flowgraph else [found for found in gc.get_objects() if gr.top_block in type(found).__mro__]
+
+
 def stop_flowgraphs(flowgraph: Any) -> None:
-    """Stop this one or, if None, every one."""
-    for top in (
-        [flowgraph] if flowgraph else [found for found in gc.get_objects() if gr.top_block in type(found).__mro__]
-    ):
+    for top in this_or_all(flowgraph):
         top.stop()
 
 

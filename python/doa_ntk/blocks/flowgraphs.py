@@ -28,8 +28,6 @@ def calibration(source: CoherentSource, recorder: CalibrationRecorder, select: C
     covariance = Covariance(source.channels)
     flowgraph = connect_samples(gr.top_block("Calibration"), source.channels, source, select, covariance)
     flowgraph.connect(covariance, recorder)
-    flowgraph.msg_connect(recorder, "radio", source, "command")
-    flowgraph.msg_connect(source, "status", recorder, "status")
     return flowgraph
 
 
@@ -45,17 +43,9 @@ def live(
         connect_samples(flowgraph, source.channels, source, select, covariance)
         flowgraph.connect(covariance, estimator)
         if display:
-            for port in ("bearings", "view"):
-                flowgraph.msg_connect(estimator, port, display, port)
-            flowgraph.msg_connect(display, "command", estimator, "command")
-        flowgraph.msg_connect(estimator, "radio", source, "command")
-        if display and select:
-            flowgraph.msg_connect(select, "band", display, "band")
-            flowgraph.msg_connect(display, "command", select, "command")
+            flowgraph.msg_connect(estimator, "bearings", display, "bearings")
     if baseline:
         flowgraph.connect(chains[0].covariance, baseline)
-    if display:
-        flowgraph.msg_connect(source, "status", display, "status")
-        if baseline:
+        if display:
             flowgraph.msg_connect(baseline, "bearings", display, "baseline")
     return flowgraph

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from ..bearings import Bearings
-from ..devices.radios.base import Health
+from ..devices.radios.base import Health, Tuning
 from ..pipeline.batch import Batch, Origin
+from ..pipeline.radio_panel import Controls
 
 _TABLES = ("angles_deg", "sigma_deg", "snr_db", "clutter_db")
 
@@ -42,5 +43,14 @@ def read_bearings(message: dict[str, Any]) -> Batch:
     return Batch(message["time_s"], found, identities, origin)
 
 
-def read_health(message: dict[str, Any]) -> Health:
-    return Health(*(message[key] for key in Health._fields))
+def status(health: Health, controls: Controls | None, truth_deg: Sequence[float] | None) -> dict[str, Any]:
+    message = health._asdict()
+    if controls:
+        message |= controls.tuning._asdict() | {"paused": controls.paused, "refusal": controls.refusal}
+    return message if truth_deg is None else message | {"truth_deg": np.array(truth_deg, float)}
+
+
+def read_status(message: dict[str, Any]) -> tuple[Health, Controls, Sequence[float]]:
+    tuning = Tuning(**{key: message[key] for key in Tuning._fields if key in message})
+    controls = Controls(tuning, message.get("paused", False), message.get("refusal", ""))
+    return Health(*(message[key] for key in Health._fields)), controls, message.get("truth_deg", ())

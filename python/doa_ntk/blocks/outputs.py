@@ -23,18 +23,22 @@ class BearingLog(Block):
     A ``station`` file with a heading adds true bearings.
     """
 
+    title = "Bearing Log"
+
     def __init__(self, path: PathLike, station: Station | PathLike | None = None) -> None:
         log = Log.appending(path, tracked=True, station=Station.load(station) if station else None)
-        super().__init__("Bearing Log")
+        super().__init__()
         self.listen("bearings", lambda message: log.write(read_bearings(message)))
 
 
 class MapServer(Block):
     """Serves trusted ``bearings``, from any number of estimators, to the Kraken app and DF-Aggregator."""
 
+    title = "Map Server"
+
     def __init__(self, station: Station | PathLike, address: str = kraken_map.DEFAULT_ADDRESS) -> None:
         server = kraken_map.MapServer(Station.load(station), address)
-        super().__init__("Map Server")
+        super().__init__()
         self._server, self.url = server, ""
         self.listen("bearings", lambda message: server.write(read_bearings(message)))
 
@@ -51,6 +55,8 @@ class SigmfRecorder(Block):
     ``sample_rate_hz`` and ``frequency_hz`` are for a source that does not tag them.
     """
 
+    title = "SigMF Recorder"
+
     def __init__(
         self,
         path: PathLike,
@@ -65,7 +71,7 @@ class SigmfRecorder(Block):
         if drawn and drawn.channels != channels:
             raise InputError(f"wrong channel count: the array has {drawn.channels} channels, not {channels}")
         writer = Writer(path, drawn, overwrite=overwrite)
-        super().__init__("SigMF Recorder", sample_ports(channels, interleaved))
+        super().__init__(sample_ports(channels, interleaved))
         self.writer, self._reader = writer, ChunkReader(interleaved, sample_rate_hz, frequency_hz)
 
     def begin(self) -> None:

@@ -1,6 +1,7 @@
 """The paper's chain as two blocks: PRF Roots, then the NTK Regression Sink."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from numpy.typing import NDArray
 
@@ -23,8 +24,10 @@ class PrfRoots(Block):
         covariance, and the fit that counted the sources: a row each for their angles, sigmas, SNRs, clutter levels
         and statuses, and one spare.
 
-    Args: as `Estimator`.
+    Args: as `Estimator`. ``calibration`` and ``sources`` can `change`.
     """
+
+    title = "PRF Roots"
 
     def __init__(
         self,
@@ -36,8 +39,14 @@ class PrfRoots(Block):
         rooter = Rooter(calibration, sources or None)
         self.channels = rooter.estimator.channels
         rooter.estimator.check_channels(channels or self.channels, "the block")
-        super().__init__("PRF Roots", [vector(self.channels**2)], [roots_item(self.channels)])
+        super().__init__([vector(self.channels**2)], [roots_item(self.channels)])
         self._rooter, self._reader = rooter, FramesReader(snapshots)
+        self.settings = {"calibration": calibration, "sources": sources}
+
+    def adopt(self, settings: dict[str, Any], changes: Mapping[str, Any]) -> None:
+        rooter = Rooter(settings["calibration"], settings["sources"] or None)
+        rooter.estimator.check_channels(self.channels, "the block")
+        self._rooter = rooter
 
     def process(self, inputs: Sequence[NDArray], outputs: Sequence[NDArray]) -> int:
         frames = self._reader.read(self, inputs[0][: len(outputs[0])].reshape(-1, self.channels, self.channels))
@@ -60,6 +69,8 @@ class NtkRegressionSink(BearingBlock):
         depth: hidden layers of the network, by default 3. The rest are as `Estimator`.
     """
 
+    title = "NTK Regression Sink"
+
     def __init__(
         self,
         calibration: Calibration | PathLike,
@@ -71,7 +82,16 @@ class NtkRegressionSink(BearingBlock):
         track: bool = False,
         on_bearings: OnBearings | None = None,
     ) -> None:
-        options = {"track": track, "tell_radio": self.tell_radio, "depth": depth, "max_sigma_deg": max_sigma_deg}
-        finder = RootsFinder(Calibration.load(calibration), **options)
+        settings = {"calibration": calibration, "depth": depth, "max_sigma_deg": max_sigma_deg, "track": track}
+        finder = self.make_finder(settings)
         item = roots_item(finder.channels)
-        super().__init__("NTK Regression Sink", item, finder, channels, max_sources, snapshots, on_bearings)
+        super().__init__(item, finder, channels, max_sources, snapshots, on_bearings)
+        self.settings = settings
+
+    def alike(self, items: NDArray) -> NDArray:
+        """PRF Roots may have been asked for another number of sources."""
+        return items[: (items["asked"] != items["asked"][0]).argmax() or None]
+
+    def make_finder(self, settings: Mapping[str, Any]) -> RootsFinder:
+        options = dict(settings)
+        return RootsFinder(Calibration.load(options.pop("calibration")), tell_radio=self.tell_radio, **options)

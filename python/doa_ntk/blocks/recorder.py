@@ -1,34 +1,35 @@
 """Calibration Recorder: covariances in, a calibration file out."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from functools import partial
+from typing import Any, Self
 
 from numpy.typing import NDArray
 
 from ..array import Array
 from ..calibration import Calibration
-from ..devices.radios.base import Health
+from ..pipeline.radio_panel import RadioPanel
 from ..sweeping.capture import SNAPSHOTS
 from ..sweeping.sweep import Progress
 from ..sweeping.sweeper import Sweeper
-from ..util.files import PathLike
+from ..util.files import PathLike, expanded
 from . import hang_up
-from .base import WORK_DONE, Block, vector
+from .base import WORK_DONE, vector
+from .chain import WindowBlock, link_captures
 from .frame_tags import FramesReader
-from .messages import read_health
 
 
-class CalibrationRecorder(Block):
+class CalibrationRecorder(WindowBlock):
     """Takes a point each time the user presses Capture, and writes the file after every one.
 
     Inputs:
         Covariances.
         ``command``: ``capture`` takes the next planned angle, or the angle that it gives. ``drop`` removes one.
-        ``status``: optional, from the Coherent Source or Align, for the window.
+        ``status``: for the window, if the radio is in another flowgraph.
 
     Outputs:
         ``radio``: for the Coherent Source's ``command``, so that no stale sample enters a point and the simulator moves
-        its transmitter.
+        its transmitter. It finds a source in its own chain by itself.
 
     Args:
         path: the calibration to write.
@@ -44,6 +45,8 @@ class CalibrationRecorder(Block):
         transmitter: send a tone from this `ToneTransmitter` while the flowgraph runs.
         verifies: write this calibration, verified on the points, in place of the points.
     """
+
+    title = "Calibration Recorder"
 
     def __init__(
         self,
@@ -65,15 +68,25 @@ class CalibrationRecorder(Block):
         sweeper = Sweeper(
             path, drawn, angles, self.tell_radio, snapshots, automatic, turning, rotator, transmitter, **options
         )
-        super().__init__("Calibration Recorder", [vector(drawn.channels**2)])
+        super().__init__([vector(drawn.channels**2)])
         self.sweeper, self.sweep, self.channels = sweeper, sweeper.sweep, drawn.channels
         self.capture, self.drop = sweeper.capture, sweeper.drop
         self._reader = FramesReader(1000)
-        self._health: Health | None = None
         self.obey(sweeper.command)
-        self.listen("status", lambda message: setattr(self, "_health", read_health(message)))
+        self.keep(RadioPanel())
         self.offer("radio")
         hang_up.guard(self)
+
+    @classmethod
+    def place(cls, windowed: bool = False, **arguments: Any) -> Self:
+        """In a window, the user says what to do about a file that is there already."""
+        settled = arguments["overwrite"] or arguments["resume"]
+        if windowed and not settled and expanded(arguments["path"]).is_file():
+            from ..display.file_question import ask_about_file
+
+            resumable = None if arguments["verifies"] else Array.parse(arguments["array"])
+            arguments["path"], arguments["resume"] = ask_about_file(arguments["path"], resumable)
+        return cls(**arguments)
 
     @property
     def progress(self) -> Progress:
@@ -83,9 +96,11 @@ class CalibrationRecorder(Block):
         """The window that guides the sweep."""
         from ..display.sweep_window import SweepWindow
 
-        return SweepWindow(self.sweeper, lambda: self._health)
+        return SweepWindow(self.sweeper, self.panel, partial(self.send, "controls"))
 
     def begin(self) -> None:
+        link_captures(self)
+        self.link_radio(self)
         self.sweeper.open()
 
     def end(self) -> None:

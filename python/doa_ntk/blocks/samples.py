@@ -1,4 +1,4 @@
-"""What the blocks that give samples share: putting chunks of samples out with their tags, and reporting health."""
+"""What the blocks that give samples share: putting chunks of samples out with their tags, and reporting on them."""
 
 import time
 from collections.abc import Sequence
@@ -8,7 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..devices.radios.base import Health
+from ..pipeline.radio_panel import Controls
+from ..stream.band import BandWatch
 from ..stream.records import Chunk
+from . import messages
 from .base import BUFFER_SAMPLES, Block, vector
 from .tags import ChunkWriter
 
@@ -20,12 +23,12 @@ def sample_ports(channels: int, interleaved: bool) -> list[Any]:
 
 
 class SampleBlock(Block):
-    def __init__(self, name: str, in_sig: Any, channels: int, interleaved: bool) -> None:
-        super().__init__(name, in_sig, sample_ports(channels, interleaved), BUFFER_SAMPLES)
+    def __init__(self, in_sig: Any, channels: int, interleaved: bool) -> None:
+        super().__init__(in_sig, sample_ports(channels, interleaved), BUFFER_SAMPLES)
         self.channels, self._interleaved = channels, interleaved
         self._held = np.empty((channels, 0), np.complex64)
-        self._tags, self._status_due = ChunkWriter(1 if interleaved else channels), 0.0
-        self.offer("status")
+        self._tags = ChunkWriter(1 if interleaved else channels)
+        self.offer("band")
 
     @property
     def holding(self) -> int:
@@ -43,8 +46,22 @@ class SampleBlock(Block):
         self._held = self._held[:, size:]
         return size
 
-    def report(self, health: Health, truth_deg: Sequence[float] | None = None) -> None:
+
+class RadioBlock(SampleBlock):
+    """One that stands for the radio, and so reports its state and its band."""
+
+    def __init__(self, in_sig: Any, channels: int, interleaved: bool) -> None:
+        super().__init__(in_sig, channels, interleaved)
+        self._watch, self._status_due = BandWatch(), 0.0
+        self.offer("status")
+
+    def watch(self, chunk: Chunk) -> None:
+        if band := self._watch.push(chunk, self.heard("band")):
+            self.send("band", band)
+
+    def report(
+        self, health: Health, controls: Controls | None = None, truth_deg: Sequence[float] | None = None
+    ) -> None:
         if time.monotonic() >= self._status_due and self.heard("status"):
             self._status_due = time.monotonic() + _STATUS_PERIOD_S
-            truth = {} if truth_deg is None else {"truth_deg": np.array(truth_deg, float)}
-            self.send("status", health._asdict() | truth)
+            self.send("status", messages.status(health, controls, truth_deg))

@@ -1,39 +1,48 @@
 """Coherent Source: any radio as M sample-aligned streams."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from numpy.typing import NDArray
 
 from ..array import Array
-from ..devices.radios import make_radio
+from ..devices.radios import make_radio, scheme
 from ..devices.radios.base import Request
 from ..devices.radios.driver import Driver
 from ..errors import InputError
+from ..pipeline.radio_panel import Controls
 from . import hang_up
 from .base import WORK_DONE
-from .samples import SampleBlock
+from .samples import RadioBlock
+
+_COMMANDS = {"frequency_hz": "freq", "gain_db": "gain", "sample_rate_hz": "rate"}
 
 
-class CoherentSource(SampleBlock):
+class CoherentSource(RadioBlock):
     """Streams from the radio that a URI names.
 
     Outputs:
         M complex streams, tagged with time, rate and frequency at the start and after every break.
-        ``status``: the radio's state and drops, and where the simulator's sources are.
+        ``status``: the radio's state, drops and tuning, and where the simulator's sources are.
+        ``band``: the whole band's spectrum and the converters' levels.
 
     Inputs:
-        ``command``: ``freq``, ``gain`` or ``end``. ``known_deg`` and ``mark`` begin a capture, until ``release``.
+        ``command``: ``freq``, ``gain``, ``rate``, ``pause`` or ``end``. ``known_deg`` and ``mark`` begin a capture,
+        until ``release``.
 
     Args:
         radio: a URI such as ``sim:``, ``kraken://HOST`` or ``pluto://HOST?reference=internal``, or a SigMF file.
         channels: checked against the radio's, if given.
         array: the simulator's array.
-        frequency_hz, sample_rate_hz, gain_db: None leaves them to the radio.
+        frequency_hz, sample_rate_hz, gain_db: None leaves them to the radio. These can `change`; a window's
+            status gives the cause if the radio then refuses.
         pace: keep a simulator or a recording to real time.
         seconds: end after this much signal or, on hardware, this long after the first sample.
         interleaved: one output, a vector a sample, so that the wiring suits any channel count.
         keep_dc: leave a recording's DC in, for a signal at the very centre of its band.
     """
+
+    title = "Coherent Source"
 
     def __init__(
         self,
@@ -61,18 +70,23 @@ class CoherentSource(SampleBlock):
         if channels not in (None, device.channels):
             raise InputError(f"wrong channel count: {radio} has {device.channels} channels, not {channels}")
         driver = Driver(device, seconds)
-        super().__init__("Coherent Source", None, device.channels, interleaved)
-        self.radio, self._driver = device, driver
+        super().__init__(None, device.channels, interleaved)
+        self.radio, self._driver, self.is_recording = device, driver, scheme(radio) == "file"
+        self.settings = {"frequency_hz": frequency_hz, "gain_db": gain_db, "sample_rate_hz": sample_rate_hz}
         self.obey(driver.command)
         if device.live:
             hang_up.guard(self)
 
+    def adopt(self, settings: dict[str, Any], changes: Mapping[str, Any]) -> None:
+        for name, value in changes.items():
+            if value is not None and (value or name == "gain_db"):
+                self._driver.command({_COMMANDS[name]: value})
+
     def set_frequency_hz(self, frequency_hz: float) -> None:
-        self._driver.command({"freq": frequency_hz})
+        self.change(frequency_hz=frequency_hz)
 
     def set_gain_db(self, gain_db: float | None) -> None:
-        if gain_db is not None:
-            self._driver.command({"gain": gain_db})
+        self.change(gain_db=gain_db)
 
     def begin(self) -> None:
         self.radio.open()
@@ -86,5 +100,7 @@ class CoherentSource(SampleBlock):
             if chunk is None:
                 return WORK_DONE
             self.hold(chunk)
-            self.report(self.radio.health, chunk.truth_deg)
+            self.watch(chunk)
+            controls = Controls(self.radio.tuning, self._driver.paused, self._driver.refusal)
+            self.report(self.radio.health, controls, chunk.truth_deg)
         return WORK_DONE if self._driver.ended else self.emit(outputs)

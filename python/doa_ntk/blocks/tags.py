@@ -59,6 +59,14 @@ class ChunkWriter:
             block.add_item_tag(0, count, COUNT, pmt.from_uint64(count))
 
 
+def untagged(sample_rate_hz: float | None, frequency_hz: float | None) -> Segment:
+    """What the user says of a stream that has no tags. None and 0 say nothing."""
+    return Segment(
+        sample_rate_hz=number("the sample rate in Hz", sample_rate_hz, 1e-3) if sample_rate_hz else math.nan,
+        frequency_hz=check_frequency(frequency_hz) if frequency_hz else math.nan,
+    )
+
+
 class ChunkReader:
     """Makes chunks of a block's inputs. The rate and frequency stand in until tags give them.
 
@@ -68,12 +76,13 @@ class ChunkReader:
     def __init__(
         self, interleaved: bool, sample_rate_hz: float | None, frequency_hz: float | None, ports: int = 1
     ) -> None:
-        own = Segment(
-            sample_rate_hz=number("the sample rate in Hz", sample_rate_hz, 1e-3) if sample_rate_hz else math.nan,
-            frequency_hz=check_frequency(frequency_hz) if frequency_hz else math.nan,
-        )
-        self._interleaved, self._ports = interleaved, [_Port(port, own) for port in range(ports)]
-        self._broken = True
+        self._interleaved, self._broken = interleaved, True
+        self._ports = [_Port(port, untagged(sample_rate_hz, frequency_hz)) for port in range(ports)]
+
+    def assume(self, own: Segment) -> None:
+        """Have these `untagged` values stand in from now on."""
+        for port in self._ports:
+            self._broken |= port.assume(own)
 
     def restart(self) -> None:
         """The next chunk starts a segment."""
@@ -100,8 +109,18 @@ class _Port:
 
     def __init__(self, port: int, own: Segment) -> None:
         self._port, self._decimation = port, Decimation(own.sample_rate_hz)
-        self._announced_hz, self._fault = math.nan, 0
+        self._announced_hz, self._fault, self._tuned = math.nan, 0, False
         self.segment, self.seen, self.slip = own, 0, ""
+
+    def assume(self, own: Segment) -> bool:
+        """Take whichever of its rate and frequency no tag has given. Returns whether that changes either."""
+        before, self._decimation.own_rate_hz = self.segment.later(self.seen), own.sample_rate_hz
+        self.segment, self.seen = before, 0
+        if math.isnan(self._announced_hz):
+            self.segment = self.segment._replace(sample_rate_hz=own.sample_rate_hz)
+        if not self._tuned:
+            self.segment = self.segment._replace(frequency_hz=own.frequency_hz)
+        return str(self.segment) != str(before)  # as text, NaN equals NaN
 
     def unbroken(self, block: Any, size: int) -> int:
         """How many of the next samples come before a break, other than one that they begin with."""
@@ -161,7 +180,7 @@ class _Port:
                 segment = segment._replace(sample_rate_hz=announced_hz / self._decimation.factor)
                 broken |= announced_hz != self._announced_hz
             elif pmt.eq(tag.key, RX_FREQ):
-                segment = segment._replace(frequency_hz=pmt.to_double(tag.value))
+                segment, self._tuned = segment._replace(frequency_hz=pmt.to_double(tag.value)), True
                 broken |= segment.frequency_hz != current.frequency_hz
             elif pmt.eq(tag.key, RADIO) and not (said := pmt.to_python(tag.value)).get("follows"):
                 segment, broken = segment._replace(**{key: said[key] for key in _RADIO_KEYS if key in said}), True

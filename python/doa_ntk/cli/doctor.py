@@ -170,7 +170,7 @@ def _companion() -> str:
         example = SHARE / "examples" / "live_estimator.grc"
         result = subprocess.run([grcc, "-o", folder, str(example)], capture_output=True, text=True, cwd=folder)
         generated = "".join(path.read_text() for path in Path(folder).glob("*.py"))
-    if "doa_ntk.blocks.Estimator(" in generated:
+    if "doa_ntk.blocks.Estimator" in generated:
         return "finds the blocks"
     if "No module named 'doa_ntk'" in result.stdout + result.stderr:
         raise InputError(f"it runs on another Python, which cannot import doa_ntk. {_LAUNCHER_ADVICE}")

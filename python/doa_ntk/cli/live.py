@@ -58,7 +58,7 @@ def run(args: Namespace) -> int:
             flowgraph.stop()
 
     settings: Any = {"array": known} if isinstance(known, Array) else {"calibration": known}
-    settings |= {"frequency_hz": args.frequency, "track": args.track, "on_bearings": write, "options": own}
+    settings |= {"frequency_hz": args.frequency, "track": args.track or windowed, "on_bearings": write, "options": own}
     estimators = [
         blocks.Estimator(method=args.method, sources=args.sources, **settings) for _ in args.channel or [None]
     ]
@@ -82,7 +82,7 @@ def run(args: Namespace) -> int:
         )
         for number, (estimator, channel) in enumerate(zip(estimators, selected, strict=True))
     ]
-    display = blocks.Display() if windowed else None
+    display = blocks.Display(station=station) if windowed else None
     flowgraph = flowgraphs.live(source, chains, display)
     server = MapServer(station, args.serve) if args.serve else None
     # A reader that stalls must not keep a map, or a live radio's log, waiting.
@@ -99,7 +99,7 @@ def run(args: Namespace) -> int:
         typed.listen()
         if not source.radio.aligns and args.realign is None:
             terminal.say(USAGE)
-    by_itself = run_flowgraph(flowgraph, display.qwidget if display else None)
+    by_itself = run_flowgraph(flowgraph, display.qwidget if display else None, stay_open=args.seconds is None)
     for log in logs:
         log.close(None if by_itself else _LAST_ROWS_S)
     if not windowed:

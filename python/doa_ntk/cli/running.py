@@ -33,9 +33,11 @@ def run_flowgraph(
     flowgraph: Any,
     make_window: Callable[[], Any] | None = None,
     meanwhile: Callable[[threading.Event], None] | None = None,
+    stay_open: bool = False,
 ) -> bool:
     """Run until it ends, its window closes, ``meanwhile`` returns or a signal comes. True if it ended by itself.
 
+    With ``stay_open`` the window outlasts the flowgraph.
     A block's failure has been reported already, and ends the program with status 1.
     """
     from ..blocks import take_failure
@@ -56,7 +58,7 @@ def run_flowgraph(
         if signalled:
             raise KeyboardInterrupt
         if application:
-            _show(application, window, ended)
+            _show(application, window, threading.Event() if stay_open else ended)
         elif meanwhile:
             meanwhile(ended)
         else:

@@ -13,6 +13,7 @@ from . import theme
 
 _DASH, _NO_PEN, _CENTRED = QtCore.Qt.DashLine, QtCore.Qt.NoPen, QtCore.Qt.AlignCenter
 _RIM_PX = 36  # room for the angle labels
+_CARDINALS = {90: "N", 0: "E", 270: "S", 180: "W"}
 _HUB = 0.3  # share of the radius that the array takes
 
 
@@ -23,6 +24,7 @@ class Face(NamedTuple):
     swept_deg: tuple[tuple[float, float], ...] = ()  # start and length of each arc
     first_deg: float = 0.0  # the labels run from here
     axis_deg: float | None = None  # of a line array, whose front is the half turn after it
+    north_up: bool = False  # whether the labels are a compass's
 
 
 class Pointer(NamedTuple):
@@ -63,18 +65,21 @@ class Dial(QtWidgets.QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.setMinimumSize(300, 300)
+        self.setMinimumSize(260, 260)
         self.setSizePolicy(QtWidgets.QSizePolicy.Expanding, QtWidgets.QSizePolicy.Expanding)
         self.setAttribute(QtCore.Qt.WA_OpaquePaintEvent)
         self._face = Face()
         self._picture: Any = None
         self.pointers: Sequence[Pointer] = ()
+        self.held: Sequence[Pointer] = ()
         self._marks: Sequence[Mark] = ()
 
-    def display(self, face: Face, pointers: Sequence[Pointer], marks: Sequence[Mark]) -> None:
-        if (face, pointers, marks) != (self._face, self.pointers, self._marks):
+    def display(
+        self, face: Face, pointers: Sequence[Pointer], marks: Sequence[Mark], held: Sequence[Pointer] = ()
+    ) -> None:
+        if (face, pointers, marks, held) != (self._face, self.pointers, self._marks, self.held):
             self._picture = self._picture if face == self._face else None
-            self._face, self.pointers, self._marks = face, pointers, marks
+            self._face, self.pointers, self._marks, self.held = face, pointers, marks, held
             self.update()
 
     def resizeEvent(self, event: Any) -> None:
@@ -91,7 +96,7 @@ class Dial(QtWidgets.QWidget):
         with QtGui.QPainter(self) as painter:
             painter.drawPixmap(0, 0, self._picture)
             self._centred(painter)
-            for pointer in self.pointers:
+            for pointer in (*self.held, *self.pointers):
                 self._paint_pointer(painter, radius, pointer)
             for mark in self._marks:
                 painter.setPen(theme.pen(mark.colour, 2))
@@ -120,7 +125,11 @@ class Dial(QtWidgets.QWidget):
             painter.setPen(theme.pen(theme.DIM))
             painter.drawLine(_at(angle, radius - (4 if angle % 10 else 9)), _at(angle, radius))
             if angle % 30 == 0:
-                painter.drawText(_square(24, _at(angle, radius + 21)), _CENTRED, f"{wrap(angle, face.first_deg):.0f}°")
+                label = f"{wrap(90 - angle, 0) if face.north_up else wrap(angle, face.first_deg):.0f}°"
+                if face.north_up and angle in _CARDINALS:
+                    label = _CARDINALS[angle]
+                    painter.setPen(theme.pen(theme.TEXT))
+                painter.drawText(_square(24, _at(angle, radius + 21)), _CENTRED, label)
                 painter.setPen(theme.pen(theme.GRID))
                 painter.drawLine(_at(angle, _HUB * radius), _at(angle, radius - 9))
 

@@ -1,22 +1,26 @@
 """The live window."""
 
-from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PyQt5 import QtCore, QtWidgets
+from PyQt5 import QtWidgets
 
 from ..bearings import Status
+from ..outputs.snapshot import save_snapshot
+from ..pipeline.fading import Fading
+from ..pipeline.radio_panel import NOTICE_S
+from ..pipeline.rose import Rose
 from ..pipeline.screen import LiveState, Needle, Shown
-from ..util.angles import wrap
 from . import theme
+from .cards import cards, colour_of, room_for_held
 from .dial import Dial, Face, Mark, Pointer, pairs
 from .plots import Band, History, Levels, Roots, Spectrum
+from .radio_bar import Command, RadioBar
 from .readouts import Card, Readouts
 
 _PERIOD_MS = 50
 _SLOW = 4  # ticks between updates of the numbers and small plots, which nobody can read any faster
-_NO_CLUTTER_DB = -35.0  # noise alone often leaves this much
 _LINE_NOTE = (
     "A line array cannot tell front from back: faint needles are the mirror images. "
     "For a source above the horizon it reads the cone angle from its axis."
@@ -24,146 +28,134 @@ _LINE_NOTE = (
 
 
 class LiveWindow(theme.Window):
-    """Paints ``state``, and sends the Realign and Check buttons to ``command``."""
+    """Paints ``state``. Realign, Check and clicks on the band go to ``command``, and the controls to ``to_radio``."""
 
-    def __init__(self, state: LiveState, command: Callable[[dict[str, Any]], None]) -> None:
+    def __init__(self, state: LiveState, command: Command, to_radio: Command) -> None:
         super().__init__("gr-doa_ntk: live bearings", _PERIOD_MS)
-        self._state, self._face, self._ticks = state, Face(), 0
-        self._span = (0.0, 0.0)
-        self.dial, self.readouts = Dial(), Readouts()
+        self._state, self._command, self._face, self._ticks = state, command, Face(), 0
+        self._rose: Rose | None = None
+        self._saved, self._asked = Fading(state.radio.wall_clock, ""), ""
+        self.dial, self.readouts, self.bar = Dial(), Readouts(), RadioBar(state.radio, to_radio)
         self.history, self.spectrum, self.roots, self.levels = History(state.history_s), Spectrum(), Roots(), Levels()
-        self.status, self._advice, self._setup = theme.Label(20, True), theme.Label(13, wrap=True), theme.Label(13)
-        self._note, self.notice = theme.Label(12, wrap=True), theme.Label(13, wrap=True)
-        self._advice.setSizePolicy(QtWidgets.QSizePolicy.Ignored, QtWidgets.QSizePolicy.Fixed)
-        self.radio = theme.RadioLabel()
-        self.radio.setAlignment(QtCore.Qt.AlignRight | QtCore.Qt.AlignVCenter)
-        self.known_angle = theme.angle_box()
-        self.known_angle.setValue(90)
-        self.realign = QtWidgets.QPushButton("Realign", toolTip="Restore the calibration after a power cycle")
-        self.check = QtWidgets.QPushButton("Check", toolTip="Measure the error at this angle")
+        self.band = Band(lambda number, offset_hz: command({"select_hz": offset_hz, "number": number}))
+        self.status, self._advice, self.setup = theme.Label(20, True), theme.Label(13, lines=2), theme.Label(13)
+        self.note, self.notice, self.radio = theme.Label(12, lines=2), theme.Label(13, lines=2), self.bar.state
+        self._prompt, self.known_angle = theme.hint("Known transmitter at"), theme.angle_box()
         self.channel = QtWidgets.QComboBox(toolTip="The channel that the known transmitter is in", visible=False)
         self.channel.setSizeAdjustPolicy(QtWidgets.QComboBox.AdjustToContents)
-        for button, key in ((self.realign, "realign_deg"), (self.check, "check_deg")):
-            button.clicked.connect(
-                lambda _, key=key: command({key: self.known_angle.value(), "channel": self.channel.currentData() or 0})
-            )
-        self.band = Band(lambda number, offset_hz: command({"select_hz": offset_hz, "number": number}))
+        self.realign = QtWidgets.QPushButton("Realign", toolTip="Restore the calibration after a power cycle")
+        self.realign.clicked.connect(lambda: self._capture("realign_deg"))
+        self.check = QtWidgets.QPushButton("Check", toolTip="Measure the error at this angle")
+        self.check.clicked.connect(lambda: self._capture("check_deg"))
+        self.pause = QtWidgets.QPushButton("Pause", checkable=True, visible=False)
+        self.pause.clicked.connect(lambda paused: to_radio({"pause": paused}))
+        self.save = QtWidgets.QPushButton("Save", toolTip="Write this picture and its data to a new folder")
+        self.save.clicked.connect(self._save)
         self._lay_out()
-        self.band.hide()
 
     def _lay_out(self) -> None:
-        top, small, bottom = QtWidgets.QHBoxLayout(), QtWidgets.QHBoxLayout(), QtWidgets.QHBoxLayout()
-        left, right = QtWidgets.QVBoxLayout(), QtWidgets.QVBoxLayout()
-        prompt = theme.Label(13)
-        prompt.say("Known transmitter at", theme.DIM)
-        for layout, items in (
-            (top, ((self.status, 0), (self._advice, 1), (self._setup, 0))),
-            (left, ((self.dial, 3), (self._note, 0), (self.band, 1))),
-            (right, ((self.readouts, 0), (self.history, 1))),
-            (small, ((self.spectrum, 4), (self.roots, 2), (self.levels, 3))),
-            (
-                bottom,
-                (
-                    (prompt, 0),
-                    (self.known_angle, 0),
-                    (self.channel, 0),
-                    (self.realign, 0),
-                    (self.check, 0),
-                    (self.notice, 2),
-                    (self.radio, 1),
-                ),
-            ),
-        ):
-            layout.setSpacing(8)
-            for widget, stretch in items:
-                layout.addWidget(widget, stretch)
-        right.addLayout(small, 1)
-        grid = QtWidgets.QGridLayout(self)
-        grid.addLayout(top, 0, 0, 1, 2)
-        grid.addLayout(left, 1, 0)
-        grid.addLayout(right, 1, 1)
-        grid.addLayout(bottom, 2, 0, 1, 2)
-        grid.setColumnStretch(0, 4)
-        grid.setColumnStretch(1, 5)
-        grid.setRowStretch(1, 1)
-        grid.setSpacing(10)
-        self.resize(1200, 680)
+        row, column = theme.row, theme.column
+        left = column((self.dial, 3), self.note, (self.band, 1))
+        right = column(
+            self.readouts, (self.history, 5), (row((self.spectrum, 4), (self.roots, 2), (self.levels, 3)), 4)
+        )
+        known = self._prompt, self.known_angle, self.channel, self.realign, self.check
+        self.setLayout(
+            column(
+                row(self.status, (self._advice, 1), self.setup),
+                (row((left, 4), (right, 5)), 1),
+                row(*known, (self.notice, 1), self.pause, self.save),
+                self.bar,
+            )
+        )
+        self.layout().setContentsMargins(10, 6, 10, 8)
+        self.setMinimumWidth(940)
+        self.resize(1240, 680)
+        self.band.hide()
+
+    def _capture(self, key: str) -> None:
+        typed_deg = self.known_angle.value()
+        angle_deg = round(self._rose.angle(typed_deg), 2) if self._rose else typed_deg
+        north_up = bool(self._rose and self._rose.north_up)
+        self._asked = f"Bearing {typed_deg:g}° is {angle_deg:g}° on the array. " * north_up
+        self._command({key: angle_deg, "channel": self.channel.currentData() or 0})
+
+    def _save(self) -> None:
+        picture = self.grab()
+        try:
+            folder = save_snapshot(self._state, Path.cwd())
+            if not picture.save(str(folder / "window.png")):
+                raise OSError(f"cannot write {folder / 'window.png'}")
+        except OSError as error:
+            self._state.radio.notify(f"Not saved: {error}.")
+        else:
+            self._saved.set(f"Saved to {folder}", NOTICE_S)
 
     def refresh(self) -> None:
-        state, view = self._state, self._state.view
-        shown, baseline = state.shown, state.baseline_deg
-        truth = sorted(self._in_front(angle) for angle in state.truth_deg)
-        colours = [
-            theme.source_colour(needle.number + 3 * needle.channel) if needle.trusted else theme.DIM
-            for needle in shown.needles
-        ]
-        pointers = [
-            Pointer(n.angle_deg, c, n.sigma_deg, n.trusted) for n, c in zip(shown.needles, colours, strict=True)
-        ]
-        marks = [Mark(angle, theme.TEXT) for angle in state.truth_deg] + [
-            Mark(a, theme.BASELINE, True) for a in baseline
-        ]
-        self.dial.display(self._face, pointers, marks)
-        traces = [(p.colour, 0 if p.solid else line, p.angle_deg) for line, p in enumerate(pointers)]
-        for colour, angles in ((theme.TEXT, truth), (theme.BASELINE, baseline)):
-            traces += [(colour, line, angle) for line, angle in enumerate(angles)]
-        self.history.add(state.clock(), traces)
-
+        state, view, shown = self._state, self._state.view, self._state.shown
         # The slow parts take turns, so that no tick is long.
         self._ticks += 1
-        turn = self._ticks % _SLOW
+        turn, live = self._ticks % _SLOW, shown.status is not None or state.radio.ended
+        if view and (turn == 1 or not self._rose):
+            self._adopt(view)
+        rose, held = self._rose, state.held[: room_for_held(shown.needles)]
+        if rose:
+            self._point(rose, shown, held)
         if turn == 0:
-            cards = [self._card(n, c, truth, baseline) for n, c in zip(shown.needles, colours, strict=True)]
-            order = sorted(
-                range(len(cards)), key=lambda index: (shown.needles[index].channel, shown.needles[index].number)
-            )
-            self.readouts.display([cards[i] for i in order] or [Card("–", theme.DIM)])
+            self.readouts.display((rose and cards(state, rose, shown.needles, held)) or [Card("–", theme.DIM)])
             self._say_status(shown)
-            if state.bands and self._ticks % (2 * _SLOW) == 0:
+        elif turn == 1 and view and rose:
+            angles_deg = np.linspace(view["low_deg"], view["high_deg"], len(view["spectrum_db"]))
+            drawn = slice(None if live else 0)
+            self.spectrum.display(rose.on_axis(angles_deg)[drawn], view["spectrum_db"][drawn])
+        elif turn == 2:
+            if view and "roots" in view:
+                self.roots.display(view["roots"][: None if live else 0], view["count"])
+            if (band := state.radio.band) and self._ticks % (2 * _SLOW) == turn:
                 self.band.show()
-                self.band.display(state.bands)
-        elif view:
-            live = slice(None if shown.status is not None else 0)
-            if turn == 1:
-                self._adopt(view)
-                self.spectrum.display(view["spectrum_db"][live])
-            elif turn == 2 and "roots" in view:
-                self.roots.display(view["roots"][live], view["count"])
-            elif turn == 3:
-                self.levels.display(view["levels_db"] + (0 if shown.status is not None else np.nan))
+                self.band.display(band, state.radio.channels)
+        elif turn == 3:
+            self._show_radio(view, live)
 
-    def _in_front(self, angle_deg: float) -> float:
-        low_deg = self._span[0]
-        return float(
-            wrap(angle_deg, low_deg) if self._face.axis_deg is None else low_deg + abs(wrap(angle_deg - low_deg))
-        )
-
-    def _card(self, needle: Needle, colour: str, truth: Sequence[float], baseline: Sequence[float]) -> Card:
-        def distance(angle_deg: float) -> float:
-            return abs(float(wrap(angle_deg - needle.angle_deg)))
-
-        several = len(self._state.bands) > 1
-        name = f"{needle.frequency_hz / 1e6:.3f} MHz" if several else f"Source {needle.number}"
-        clutter = "no clutter seen" if needle.clutter_db < _NO_CLUTTER_DB else f"clutter {needle.clutter_db:.0f} dB"
-        lines = [
-            (f"{name}   ±{needle.sigma_deg:.2f}°" + "   not trusted" * (not needle.trusted), theme.TEXT),
-            (f"SNR {needle.snr_db:.0f} dB   {clutter}", theme.TEXT),
+    def _point(self, rose: Rose, shown: Shown, held: list[tuple[Needle, float]]) -> None:
+        state = self._state
+        truth, baseline = state.radio.truth_deg, state.baseline_deg
+        pointers = [
+            Pointer(float(rose.on_dial(n.angle_deg)), colour_of(n), n.sigma_deg, n.trusted) for n in shown.needles
         ]
-        for name, angles, tint in (
-            ("○ truth", truth, theme.TEXT),
-            (f"● {self._state.baseline_name}", baseline, theme.BASELINE),
-        ):
-            if angles:
-                lines.append((f"{name}  {min(angles, key=distance):.1f}°", tint))
-        if len(lines) < 4 and self._face.axis_deg is not None:
-            mirror_deg = wrap(2 * self._face.axis_deg - needle.angle_deg, self._face.first_deg)
-            lines.append((f"or {mirror_deg:.1f}°, behind the array", theme.DIM))
-        return Card(f"{needle.angle_deg:.1f}°", colour, tuple(lines))
+        marks = [Mark(angle, theme.TEXT) for angle in rose.on_dial(truth, folded=False).tolist()]
+        marks += [Mark(angle, theme.BASELINE, True) for angle in rose.on_dial(baseline).tolist()]
+        self.dial.display(
+            self._face, pointers, marks, [Pointer(float(rose.on_dial(n.angle_deg)), theme.HELD) for n, _ in held]
+        )
+        heights = rose.on_axis([needle.angle_deg for needle in shown.needles]).tolist()
+        traces = [(p.colour, 0 if p.solid else line, heights[line]) for line, p in enumerate(pointers)]
+        for colour, angles in ((theme.TEXT, truth), (theme.BASELINE, baseline)):
+            traces += [(colour, line, angle) for line, angle in enumerate(sorted(rose.on_axis(angles).tolist()))]
+        self.history.add(state.clock(), traces)
+
+    def _show_radio(self, view: dict[str, Any] | None, live: bool) -> None:
+        radio = self._state.radio
+        self.bar.refresh()
+        self.pause.setVisible("pause" in radio.controls.tuning.adjustable and not radio.ended)
+        self.pause.setChecked(radio.controls.paused)
+        if radio.levels_db is not None:
+            self.levels.display(radio.levels_db)
+        elif view:  # the frames' own are the converters', if nothing reports on the band
+            self.levels.display(view["levels_db"] + (0 if live and not radio.band else np.nan))
 
     def _say_status(self, shown: Shown) -> None:
+        radio, view = self._state.radio, self._state.view
         count = f"{len(shown.needles)} source{'s' * (len(shown.needles) != 1)}"
-        if shown.status is None:
+        advice = "" if shown.status is None else shown.status.advice
+        if radio.ended:
+            self.status.say("Ended", theme.DIM)
+            advice = "There are no more samples."
+        elif radio.controls.paused:
+            self.status.say("Paused", theme.TEXT)
+        elif shown.status is None:
             self.status.say("No data", theme.WARNING)
+            advice = radio.health.state if radio.health and not radio.health.well else "Waiting for frames."
         elif shown.status == Status.OK:
             self.status.say(f"{count}, trusted", theme.GOOD)
         elif shown.status == Status.NO_SIGNAL:
@@ -172,13 +164,9 @@ class LiveWindow(theme.Window):
             self.status.say(f"{count}, {trusted} trusted: {shown.status.label}", theme.WARNING)
         else:
             self.status.say(f"{count}, not trusted: {shown.status.label}", theme.WARNING)
-        health, view = self._state.health, self._state.view
-        if shown.status is None:
-            advice = health.state if health and not health.well else "Waiting for frames."
-        else:
-            advice = view["slip"] if view and view["slip"] and shown.status == Status.SLIP else shown.status.advice
+        if view and view["slip"] and shown.status == Status.SLIP:
+            advice = view["slip"]
         self._advice.say(advice[:1].upper() + advice[1:], theme.DIM)
-        self.radio.display(health)
 
     def _list_channels(self) -> None:
         for index, (number, frequency_hz) in enumerate(sorted(self._state.frequencies_hz.items())):
@@ -190,21 +178,27 @@ class LiveWindow(theme.Window):
 
     def _adopt(self, view: dict[str, Any]) -> None:
         """Take on the array and the calibration that the view describes."""
-        span = view["low_deg"], view["high_deg"]
-        axis_deg = span[0] if view["is_line"] else None
-        self._face = Face(pairs(view["positions_wl"]), pairs(view["swept_deg"]), span[0], axis_deg)
-        if span != self._span:
-            self._span = span
-            self.history.set_span(*span)
-            self.spectrum.set_span(*span)
+        before, rose = self._rose, self._state.rose
+        assert rose
+        axis_deg = float(rose.on_dial(view["low_deg"])) if rose.is_line else None
+        self._rose = rose
+        self._face = Face(pairs(rose.positions), pairs(rose.swept_deg), view["low_deg"], axis_deg, rose.north_up)
+        if not before or (before.span_deg, before.north_up) != (rose.span_deg, rose.north_up):
+            self.history.set_span(*rose.span_deg, rose.north_up)
+            self.spectrum.set_span(*rose.span_deg, rose.north_up)
+            self.known_angle.setValue(round(float(rose.reading(view["low_deg"] + 90))))
         self.roots.setVisible("roots" in view)
-        self._note.say(_LINE_NOTE if view["is_line"] else "", theme.DIM)
-        setup = (
-            f"{view['method']}  ·  {view['frequency_hz'] / 1e6:g} MHz"
-            + "  ·  realignment unchecked" * view["unchecked"]
-        )
-        self._setup.say(setup, theme.WARNING if view["unchecked"] else theme.DIM)
+        if rose.obstacle:
+            self.note.say(f"These are the array's own angles, for {rose.obstacle}", theme.WARNING)
+        else:
+            self.note.say(_LINE_NOTE * rose.is_line, theme.DIM)
+        self.note.setVisible(bool(self.note.text()))
+        self._prompt.setText("Known transmitter at" + " bearing" * rose.north_up)
+        parts = view["method"], f"{round(view['frequency_hz'] / 1e6, 6):.10g} MHz"
+        parts += ("true bearings",) * rose.north_up + ("realignment unchecked",) * view["unchecked"]
+        self.setup.say("  ·  ".join(parts), theme.WARNING if view["unchecked"] else theme.DIM)
         self._list_channels()
-        self.notice.say(self._state.views.get(self.channel.currentData(), view)["notice"])
+        notice = self._state.views.get(self.channel.currentData(), view)["notice"]
+        self.notice.say(self._saved.get() or self._asked * bool(notice) + notice)
         for control in (self.known_angle, self.realign, self.check):
-            control.setEnabled(view["calibrated"])
+            control.setEnabled(view["calibrated"] and not self._state.radio.ended)

@@ -19,7 +19,7 @@ class Readouts(QtWidgets.QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.setFixedHeight(158)
+        self.setFixedHeight(146)
         self.cards: Sequence[Card] = ()
 
     def display(self, cards: Sequence[Card]) -> None:
@@ -37,9 +37,9 @@ class Readouts(QtWidgets.QWidget):
                 painter.setBrush(theme.colour(theme.PANEL))
                 painter.drawRoundedRect(box, 6, 6)
                 painter.setPen(theme.pen(card.colour))
-                painter.setFont(theme.font(int(min(56, width / 5)), True))
-                painter.drawText(box.adjusted(12, 2, 0, -88), QtCore.Qt.AlignVCenter, card.headline)
+                painter.setFont(theme.font(int(min(50, width / 5)), True))
+                painter.drawText(box.adjusted(12, 2, 0, -84), QtCore.Qt.AlignVCenter, card.headline)
                 painter.setFont(theme.font(int(max(min(14, width / 19), 9))))
                 for row, (text, colour) in enumerate(card.lines):
                     painter.setPen(theme.pen(colour))
-                    painter.drawText(box.adjusted(12, 72 + 20 * row, 0, 0), QtCore.Qt.AlignTop, text)
+                    painter.drawText(box.adjusted(12, 63 + 19 * row, 0, 0), QtCore.Qt.AlignTop, text)

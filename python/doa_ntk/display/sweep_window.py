@@ -1,14 +1,12 @@
 """The calibration window: where to put the transmitter next, and a button to capture it."""
 
-import html
-from collections.abc import Callable
 from pathlib import Path
 
 from PyQt5 import QtCore, QtGui, QtWidgets
 
-from ..devices.radios.base import Health
 from ..errors import InputError
 from ..outputs.report import write_report
+from ..pipeline.radio_panel import RadioPanel
 from ..sweeping.grading import Grade
 from ..sweeping.sweep import Progress
 from ..sweeping.sweeper import Sweeper
@@ -17,32 +15,28 @@ from . import theme
 from .dial import Dial, Face, Mark, Pointer, pairs
 from .held_out import HeldOut
 from .plots import Levels
+from .radio_bar import Command, RadioBar
 
 _NEWS = {Grade.GOOD: theme.GOOD, Grade.FAIR: theme.TEXT, Grade.POOR: theme.WARNING}
 
 
 class SweepWindow(theme.Window):
-    """Guides ``sweeper``'s sweep. ``health`` gives the radio's."""
+    """Guides ``sweeper``'s sweep. The radio's controls go to ``to_radio``."""
 
-    def __init__(self, sweeper: Sweeper, health: Callable[[], Health | None]) -> None:
+    def __init__(self, sweeper: Sweeper, panel: RadioPanel, to_radio: Command) -> None:
         super().__init__("gr-doa_ntk: calibration", 100)
-        self._sweeper, self._health, sweep, sweeper.judging = sweeper, health, sweeper.sweep, True
+        self._sweeper, self._panel, sweep, sweeper.judging = sweeper, panel, sweeper.sweep, True
         self._face = Face(pairs(sweep.array.positions_m), first_deg=-180 if min(sweep.planned_deg) < 0 else 0)
         self._done_at_deg: float | None = None
         self._captured: list[float] | None = None
         self._asked: list[float] = []
         self.dial, self.levels, self._bar = Dial(), Levels(), QtWidgets.QProgressBar(format="%v of %m points")
         self._prompt, self.next_angle = theme.Label(18), theme.Label(64, True)
-        self.message, where, other = theme.Label(14, wrap=True), theme.Label(12), theme.Label(13)
+        self.message, where = theme.Label(14, lines=5), theme.Label(12, lines=1)
         where.say(f"Each point is saved at once to {sweep.path}" * bool(sweep.path), theme.DIM)
-        where.setToolTip(html.escape(str(sweep.path)))
-        other.say("Angle:", theme.DIM)
         self.message.setAlignment(QtCore.Qt.AlignTop)
-        said = QtWidgets.QScrollArea(widgetResizable=True, frameShape=QtWidgets.QFrame.NoFrame)
-        said.setWidget(self.message)
-        said.setFixedHeight(4 * self.message.fontMetrics().lineSpacing() + 4)
-        where.setSizePolicy(QtWidgets.QSizePolicy.Ignored, QtWidgets.QSizePolicy.Preferred)  # a path may be long
-        self.angle, self.radio = theme.angle_box(), theme.RadioLabel()
+        self.angle, self.bar = theme.angle_box(), RadioBar(panel, to_radio)
+        self.radio = self.bar.state
         self.button = QtWidgets.QPushButton("Capture", objectName="main", font=theme.font(22, True), minimumHeight=56)
         self.button.clicked.connect(lambda: sweeper.capture(self._chosen_deg()))
         self.held_out, self.drop = (
@@ -59,36 +53,27 @@ class SweepWindow(theme.Window):
         self.retake.clicked.connect(self._go_back)
         QtWidgets.QShortcut("Return", self, self.button.click, autoRepeat=False)
 
-        row, column = QtWidgets.QHBoxLayout(), QtWidgets.QVBoxLayout()
-        row.addWidget(other, 1)
-        row.addWidget(self.angle)
-        row.addWidget(self.drop)
-        row.addWidget(self.suggestion)
-        row.addWidget(self.report)
-        heading = QtWidgets.QHBoxLayout()
-        heading.addWidget(self.next_angle, 1)
-        heading.addWidget(self.retake)
-        column.addWidget(self._prompt)
-        column.addLayout(heading)
-        for widget in (self.button, self._bar, said):
-            column.addWidget(widget)
-        column.addLayout(row)
-        plots = QtWidgets.QHBoxLayout()
-        plots.addWidget(self.held_out, 3)
-        plots.addWidget(self.levels, 2)
-        column.addLayout(plots, 1)
-        column.addWidget(self.radio)
-        column.addWidget(where)
-        layout = QtWidgets.QHBoxLayout(self)
-        layout.addWidget(self.dial, 1)
-        layout.addLayout(column, 1)
-        self.resize(1100, 600)
+        row, column = theme.row, theme.column
+        steps = column(
+            self._prompt,
+            row((self.next_angle, 1), self.retake),
+            self.button,
+            self._bar,
+            self.message,
+            row((theme.hint("Angle:"), 1), self.angle, self.drop, self.suggestion, self.report),
+            (row((self.held_out, 3), (self.levels, 2)), 1),
+            where,
+        )
+        self.setLayout(column((row((self.dial, 1), (steps, 1)), 1), self.bar))
+        self.layout().setContentsMargins(10, 6, 10, 8)
+        self.setMinimumWidth(940)
+        self.resize(1140, 640)
         self.refresh()
         self.button.setFocus()
 
     def refresh(self) -> None:
-        progress, levels_db, health = self._sweeper.progress, self._sweeper.levels_db, self._health()
-        self.radio.display(health)
+        progress, levels_db = self._sweeper.progress, self._panel.levels_db
+        self.bar.refresh()
         news = progress.captured_deg is not self._captured and not progress.refused
         if news or progress.remaining_deg[:1] != self._asked:
             self._captured, self._asked = progress.captured_deg, progress.remaining_deg[:1]
@@ -114,7 +99,7 @@ class SweepWindow(theme.Window):
         marks += [Mark(angle, theme.WARNING) for angle in again_deg]
         marks += [Mark(angle, theme.DIM, True) for angle in progress.remaining_deg]
         self.dial.display(self._face, [] if done else [Pointer(self.angle.value(), theme.SOURCES[0])], marks)
-        self.levels.display(levels_db)
+        self.levels.display(self._sweeper.levels_db if levels_db is None else levels_db)
         self.held_out.display(progress.held_out, progress.left_out_deg)
         self.drop.setEnabled(not progress.busy and taken)
         self.report.setEnabled(bool(progress.captured_deg and self._sweeper.sweep.path))

@@ -1,6 +1,6 @@
 """Every option of every method, declared once: for `fit`, for the command line and for the block in Companion.
 
-After a change, packaging/method_options.py brings the block's definition up to date.
+After a change, packaging/block_definitions.py brings the block's definition up to date.
 """
 
 import math
@@ -83,6 +83,16 @@ OPTIONS = {
     ),
     "iterations": Option("--iterations", "Iterations", "steps of training", ("dnn", "dnn-prf"), int, None, (1, 10**7)),
 }
+
+
+def suited(method: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of a form's options that this method takes. The form hides the rest."""
+    learned = OPTIONS["response"].suits(method) and given.get("response") != "ideal"
+    return {
+        name: value
+        for name, value in given.items()
+        if OPTIONS[name].suits(method) and not (OPTIONS[name].ideal_only and learned)
+    }
 
 
 def options_of(method: str, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -45,20 +45,27 @@ def check_orientation(station: Station, orientation: Orientation) -> None:
             )
 
 
-def _as_compass(station: Station, orientation: Orientation, angles_deg: ArrayLike) -> NDArray:
+def as_compass(station: Station, orientation: Orientation, angles_deg: ArrayLike) -> NDArray:
+    """Each direction's compass bearing, unwrapped, on whichever side of a line array it lies."""
     turned = np.asarray(angles_deg) if orientation.turning == CLOCKWISE else clockwise(angles_deg)
     return (station.heading_deg or 0.0) + turned
 
 
+def from_compass(station: Station, orientation: Orientation, bearings_deg: ArrayLike) -> NDArray:
+    """The inverse of `as_compass`."""
+    turned = np.asarray(bearings_deg, float) - (station.heading_deg or 0.0)
+    return turned if orientation.turning == CLOCKWISE else clockwise(turned)
+
+
 def _side(station: Station, orientation: Orientation, bearings_deg: ArrayLike) -> NDArray:
-    return np.sin(np.radians(bearings_deg - _as_compass(station, orientation, orientation.axis_deg)))
+    return np.sin(np.radians(bearings_deg - as_compass(station, orientation, orientation.axis_deg)))
 
 
 def true_bearings(station: Station, orientation: Orientation, angles_deg: ArrayLike) -> NDArray:
     """Compass bearings, 0 to 360."""
     check_orientation(station, orientation)
-    bearings = _as_compass(station, orientation, angles_deg)
+    bearings = as_compass(station, orientation, angles_deg)
     if station.faces_deg is not None and not np.isnan(orientation.axis_deg):
         behind = _side(station, orientation, bearings) * _side(station, orientation, station.faces_deg) < 0
-        bearings = np.where(behind, 2 * _as_compass(station, orientation, orientation.axis_deg) - bearings, bearings)
+        bearings = np.where(behind, 2 * as_compass(station, orientation, orientation.axis_deg) - bearings, bearings)
     return wrap(bearings, 0)

@@ -34,6 +34,11 @@ def swept_frequencies(measured: Measurements) -> list[float]:
     return found
 
 
+def middle_frequency(measured: Measurements) -> float:
+    swept_hz = swept_frequencies(measured)
+    return swept_hz[len(swept_hz) // 2]
+
+
 def neighbours(swept_hz: list[float], frequency_hz: float) -> list[float]:
     """The two swept frequencies to interpolate between, or else the nearest one."""
     above = int(np.searchsorted(swept_hz, frequency_hz))

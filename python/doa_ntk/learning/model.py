@@ -75,7 +75,7 @@ class ArrayModel:
     ) -> ArrayModel:
         """Fit the sweep at ``frequency_hz``, between the two around it, or the nearest; by default the middle one."""
         swept_hz = frequencies.swept_frequencies(measured)
-        wanted_hz = swept_hz[len(swept_hz) // 2] if frequency_hz is None else check_frequency(frequency_hz)
+        wanted_hz = frequencies.middle_frequency(measured) if frequency_hz is None else check_frequency(frequency_hz)
         chosen_hz = frequencies.neighbours(swept_hz, wanted_hz)
         if len(chosen_hz) == 2:
             low, high = (cls.learn(measured, each_hz, kernel_fn) for each_hz in chosen_hz)

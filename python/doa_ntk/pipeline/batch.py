@@ -21,10 +21,6 @@ class Origin(NamedTuple):
     noise_dbfs: float = np.nan  # of one element, lately; a source's power is this plus its SNR
     method: str = ""  # that found them
 
-    def same_as(self, other: "Origin") -> bool:
-        """Whether their batches can be joined."""
-        return str(self._replace(noise_dbfs=0)) == str(other._replace(noise_dbfs=0))  # as text, NaN equals NaN
-
     @property
     def orientation(self) -> Orientation:
         return Orientation(self.turning, self.axis_deg)
@@ -35,6 +31,14 @@ class Batch(NamedTuple):
     found: Bearings
     identities: NDArray | None  # (F, K), if sources are tracked
     origin: Origin
+
+    def joins(self, other: "Batch") -> bool:
+        """Whether the two can be one batch."""
+        return self._kind() == other._kind()
+
+    def _kind(self) -> tuple[str, int, bool]:
+        origin = str(self.origin._replace(noise_dbfs=0))  # as text, NaN equals NaN
+        return origin, self.found.angles_deg.shape[1], self.identities is None
 
 
 class Output(Protocol):

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from ..array import Array, check_frequency
 from ..bearings import Bearings
 from ..calibration import Calibration
+from ..errors import InputError
 from ..estimators import DEFAULT_METHOD, fit
 from ..estimators.base import Estimator
 from ..status import BAD_SAMPLES, Status
@@ -68,6 +69,12 @@ class Finder:
         other = copy.copy(self)
         other._start(self.calibration, self.estimator)
         return other
+
+    def take_over(self, old: Finder) -> None:
+        """Carry on with the tracks of the finder that this one replaces."""
+        if old._realigner.busy:
+            raise InputError("a realignment is under way: try again when it has ended")
+        self._history = old._history
 
     @property
     def calibration(self) -> Calibration | None:
@@ -128,6 +135,7 @@ class Finder:
         """The newest of these frames in depth, and all else that a screen shows: the ``view`` message."""
         estimator, snapshots = self.estimator.at(batch.origin.frequency_hz), frames.metadata["snapshots"][-1]
         return view_of(estimator, frames.covariances[-1], batch.found[-1], snapshots) | {
+            "frequency_hz": batch.origin.frequency_hz,
             "notice": self.notice,
             "unchecked": bool(self.calibration and self.calibration.unchecked),
             "slip": frames.slip,

@@ -48,7 +48,12 @@ class RootsFinder(Finder):
 
     def __init__(self, calibration: Calibration, **options: Any) -> None:
         super().__init__(calibration, "ntk-prf", **options)
-        self._as_loaded = self.estimator
+        self._as_loaded: Estimator | None = self.estimator
+
+    def take_over(self, old: Finder) -> None:
+        super().take_over(old)
+        if isinstance(old, RootsFinder) and self.calibration is old.calibration and old.estimator is not old._as_loaded:
+            self._as_loaded = None
 
     def _estimate(self, estimator: Estimator, frames: Frames, items: NDArray | None) -> Bearings:
         assert isinstance(estimator, NtkPrf) and items is not None

@@ -21,7 +21,6 @@ def view_of(estimator: Estimator, covariance: NDArray, found: Bearings, snapshot
     spectrum_db = estimator.spectrum(covariance, np.linspace(low_deg, high_deg, _SPECTRUM_POINTS), max(count, 1))
     message = {
         "method": estimator.method,
-        "frequency_hz": model.frequency_hz,
         "calibrated": model.calibrated,
         "positions_wl": model.layout.positions_wl,
         "swept_deg": coverage.arcs_deg,

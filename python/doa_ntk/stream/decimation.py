@@ -20,13 +20,13 @@ class Decimation:
     """
 
     def __init__(self, own_rate_hz: float = math.nan) -> None:
-        self.factor, self._own_rate_hz = 1.0, own_rate_hz
+        self.factor, self.own_rate_hz = 1.0, own_rate_hz
         self._first: tuple[int, int] | None = None
         self._announced = self._settled = False
 
     def announce(self, rate_hz: float) -> None:
         """A source that sends no counts is taken to be decimated if its first rate is a multiple of the user's."""
-        ratio = rate_hz / self._own_rate_hz
+        ratio = rate_hz / self.own_rate_hz
         if not (self._announced or self._first) and 1.5 < ratio < math.inf and abs(ratio / round(ratio) - 1) < 1e-4:
             self.factor = float(round(ratio))
         self._announced = True

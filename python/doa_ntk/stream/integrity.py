@@ -12,6 +12,7 @@ from ..dsp.covariance import covariances
 from ..dsp.dc import remove_dc
 from ..dsp.filters import mean_power, planar
 from ..status import Status
+from .band import sample_levels_db
 from .phase_steps import PhaseSteps
 from .records import Chunk, Fault
 from .slips import SlipMonitor
@@ -55,7 +56,8 @@ class Integrity:
             if slip != self._slip and not self._steps:
                 log.warning("sample slip: %s", slip)
         self._slip = slip
-        return Chunk(chunk.samples, segment, tuple(faults), slip or chunk.slip, chunk.truth_deg)
+        levels_db = chunk.levels_db if converted is None else sample_levels_db(converted)
+        return Chunk(chunk.samples, segment, tuple(faults), slip or chunk.slip, chunk.truth_deg, levels_db)
 
 
 def worst(faults: Iterable[Fault], starts: NDArray, ends: NDArray) -> NDArray:

@@ -63,6 +63,7 @@ class Chunk(NamedTuple):
     faults: tuple[Fault, ...] = ()
     slip: str = ""  # the channels that are out of step, by name
     truth_deg: Sequence[float] | None = None  # where the sources are, if the radio knows
+    levels_db: NDArray | None = None  # of the converters, if the samples have been levelled since
 
     @property
     def size(self) -> int:

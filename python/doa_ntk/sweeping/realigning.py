@@ -86,10 +86,14 @@ class Realigner:
         self._capturing: tuple[str, Capturing] | None = None
         self._refitting: Future[tuple[Outcome, Estimator, dict[str, Any] | None]] | None = None
 
+    @property
+    def busy(self) -> bool:
+        return bool(self._capturing or self._refitting)
+
     def command(self, command: Mapping[str, Any]) -> None:
         """``realign_deg`` or ``check_deg``, for the ``channel`` given or else the first. Ignored while it is busy."""
         for step in _STEPS:
-            if step in command and not (self._capturing or self._refitting):
+            if step in command and not self.busy:
                 self._asked[whole("channel", command.get("channel", 0), 0)] = step, degrees(step, command[step])
         if "capture" in command and self.calibration and not self._refitting:
             offered = command["capture"]
