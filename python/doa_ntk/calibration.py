@@ -180,23 +180,28 @@ class Calibration:
             realignment=max(realignments, key=lambda each: (not each.checked, each.sigma_deg), default=None),
         )
 
-    def realigned(self, covariance: ArrayLike, angle_deg: float, snapshots: float | None = None) -> Calibration:
+    def realigned(
+        self, covariance: ArrayLike, angle_deg: float, snapshots: float | None = None, frequency_hz: float | None = None
+    ) -> Calibration:
         """This calibration for the receivers as they are now, after a power cycle changed their phases.
 
         ``covariance`` is (M, M), from one transmitter at ``angle_deg``; ``snapshots`` defaults to the sweep's. One
         capture cannot check itself, so until `checked`, sigma allows for a transmitter that was placed by eye.
+        ``frequency_hz`` is the capture's, and is needed if several were swept. The new phases apply to them all.
         """
         from .learning.realignment import BY_EYE_DEG, receiver_change
 
-        change, error = receiver_change(self.measurements, covariance, angle_deg, snapshots)
+        change, error = receiver_change(self.measurements, covariance, angle_deg, snapshots, frequency_hz)
         unchecked = Realignment(angle_deg, BY_EYE_DEG, False)
         return self.replace(receiver_gains=self.receiver_gains * change, alignment_error=error, realignment=unchecked)
 
-    def checked(self, covariance: ArrayLike, angle_deg: float, snapshots: float | None = None) -> Calibration:
+    def checked(
+        self, covariance: ArrayLike, angle_deg: float, snapshots: float | None = None, frequency_hz: float | None = None
+    ) -> Calibration:
         """This realigned calibration, confirmed on a second known angle. Raises `InputError` if that disagrees."""
         from .learning.checking import check_realignment
 
-        verdict = check_realignment(self.measurements, covariance, angle_deg, snapshots)
+        verdict = check_realignment(self.measurements, covariance, angle_deg, snapshots, frequency_hz)
         if not verdict.passed or (self.unchecked and verdict.realignment is self.realignment):
             raise InputError(verdict.text)
         return self.replace(realignment=verdict.realignment)

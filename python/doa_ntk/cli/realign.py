@@ -44,7 +44,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from ..calibration import Calibration
-    from ..learning.model import ArrayModel
+    from ..learning.band import learn
     from ..sweeping import realigning
     from ..sweeping.describing import caution
     from ..util.files import claimed
@@ -52,7 +52,7 @@ def run(args: Namespace) -> int:
     _check_options(args)
     with claimed(args.output, args.overwrite, [args.station]), ExitStack() as stack:
         calibration = Calibration.load(args.calibration)
-        model = ArrayModel.learn(calibration.measurements)
+        model = learn(calibration.measurements)
         args.frequency = args.frequency or model.frequency_hz
         radios = [_open(uri, args, calibration, stack) for uri in (args.radio, args.check_radio) if uri]
         if args.angle is not None:

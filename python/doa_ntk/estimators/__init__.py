@@ -72,6 +72,7 @@ def fit(
     """
     from ..array import Array, check_frequency
     from ..calibration import Calibration
+    from ..learning.band import learn
     from ..learning.frequencies import swept_frequencies
     from ..learning.measurements import Measurements
     from ..learning.model import ArrayModel
@@ -86,7 +87,7 @@ def fit(
 
     @lru_cache(maxsize=32)
     def at(wanted_hz: float | None) -> Estimator:
-        return kind(ArrayModel.learn(loaded, wanted_hz, kernel_fn), **options)
+        return kind(learn(loaded, wanted_hz, kernel_fn), **options)
 
     estimator = at(frequency_hz)
     if len(swept_frequencies(loaded)) > 1:

@@ -15,7 +15,7 @@ from ..status import Status
 from ..util.angles import wrap
 from .measurements import Measurements, Realignment
 from .model import ArrayModel
-from .realignment import BY_EYE_DEG, known_source
+from .realignment import BY_EYE_DEG, known_source, model_for_capture
 
 APART_DEG = 30.0  # from the first angle, for a check to say anything of it
 _PASS_DEG = (2.0, 6.0)  # the least and most of 3 sigma. A wrong realignment widens sigma, which must not excuse it
@@ -55,7 +55,8 @@ def check_realignment(
     frequency_hz: float | None = None,
 ) -> Verdict:
     """Whether a capture is found at its known angle, with no allowance for a misplaced transmitter."""
-    model, realignment = ArrayModel.learn(replace(measured, realignment=None), frequency_hz), measured.realignment
+    model = model_for_capture(replace(measured, realignment=None), frequency_hz, "check")
+    realignment = measured.realignment
     angle_deg, heard = known_source(model, covariance, angle_deg, snapshots, "check")
     columns, _, codes = find_sources(model.table, heard, model.array.channels - 1, 1)
     found = columns[:, 0, np.nan_to_num(columns[SNR, 0], nan=-1).argmax()]

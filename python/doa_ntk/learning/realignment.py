@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike, NDArray
 from ..dsp.subspace import Subspaces, principal_variance
 from ..errors import InputError, number
 from ..status import Status
+from .band import learn
 from .frequencies import swept_frequencies
 from .measurements import Measurements
 from .model import ArrayModel
@@ -20,6 +21,15 @@ def has_second_signal(found: Subspaces) -> NDArray:
     """For each of these frames."""
     values = found.values
     return (found.rank > 1) & (values[:, 1] > np.maximum(_SECOND_SIGNAL * values[:, 0], 4 * values[:, -1]))
+
+
+def model_for_capture(measured: Measurements, frequency_hz: float | None, purpose: str) -> ArrayModel:
+    if frequency_hz is None and len(swept_frequencies(measured)) > 1:
+        raise InputError(f"cannot {purpose}: the calibration holds several frequencies, so give the capture's")
+    model = learn(measured, frequency_hz)
+    if frequency_hz is not None and not model.holds_at(np.array(frequency_hz)):
+        raise InputError(f"cannot {purpose} at {frequency_hz:g} Hz: the nearest sweep is at {model.frequency_hz:g} Hz")
+    return model
 
 
 def known_source(
@@ -43,12 +53,10 @@ def known_source(
 
 
 def receiver_change(
-    measured: Measurements, covariance: ArrayLike, angle_deg: float, snapshots: float | None
+    measured: Measurements, covariance: ArrayLike, angle_deg: float, snapshots: float | None, frequency_hz: float | None
 ) -> tuple[NDArray, float]:
     """Each channel's complex change (M,), and the variance of the error that applying it leaves in the response."""
-    if len(swept_frequencies(measured)) > 1:
-        raise InputError("one capture cannot realign several frequencies: keep one with doa-ntk edit --keep-frequency")
-    model = ArrayModel.learn(measured)
+    model = model_for_capture(measured, frequency_hz, "realign")
     angle_deg, found = known_source(model, covariance, angle_deg, snapshots, "realign")
     expected = model.response(np.array([angle_deg]))[0]
     change = found.vectors[0, 0] / expected

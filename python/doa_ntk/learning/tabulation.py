@@ -17,6 +17,7 @@ _GRID_RADIANS = 0.2  # how far the response turns between two angles of the coar
 _WIDEST_GRID_DEG = 6.0
 _VECTOR = 16  # the grid's size is a multiple of this, so that no loop over it has a slow remainder
 _ERROR_STEP_DEG = 2.0
+SKY_DEG = (15.0, 30.0, 45.0)  # elevations that ambient noise comes from, besides the horizon
 _CLUTTER_DEG = (0.0, 15.0, 30.0)  # echoes come off the ground and the roofs too
 
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ..array import SPEED_OF_LIGHT_M_S, Array
 from ..calibration import Calibration
 from ..estimators import fit
+from ..learning.band import learn
 from ..learning.frequencies import swept_frequencies
 from ..learning.measurements import Measurements
 from ..learning.model import ArrayModel
@@ -41,7 +42,7 @@ def write_report(source: PathLike, target: PathLike) -> str:
     """Write the page for a calibration file. Returns its verdicts as plain text."""
     calibration = Calibration.load(source)
     measured = calibration.measurements
-    sections = [_section(calibration, ArrayModel.learn(measured, hz)) for hz in swept_frequencies(measured)]
+    sections = [_section(calibration, learn(measured, hz)) for hz in swept_frequencies(measured)]
     template = jinja2.Template(_TEMPLATE.read_text("utf-8"), autoescape=True, trim_blocks=True, lstrip_blocks=True)
     page = template.render(name=Path(source).name, calibration=calibration, sections=sections)
     with replacing(target) as file:

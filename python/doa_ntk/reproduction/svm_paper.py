@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ..array import SPEED_OF_LIGHT_M_S, Array
 from ..calibration import Calibration
 from ..estimators.ls_svm import NOISE, LsSvm
-from ..learning.model import ArrayModel
+from ..learning.band import learn
 from ..simulation.cdma import SYMBOLS, CdmaChannel
 from ..simulation.fullwave import FullWaveArray
 from ..simulation.trials import Trials
@@ -32,7 +32,7 @@ class SvmPaper:
         channel = CdmaChannel(self._antennas, seed=(self._seed * 100 + classes) * 100 + width_deg)
         angles_deg = _spread(classes, width_deg, _TRAINED)
         sweep = Calibration(_ARRAY, _FREQUENCY_HZ, angles_deg, channel.covariances(angles_deg[:, None]), SYMBOLS)
-        return LsSvm(ArrayModel.learn(sweep.measurements), class_deg=width_deg), channel
+        return LsSvm(learn(sweep.measurements), class_deg=width_deg), channel
 
     def _classified(self, classes: int, width_deg: int, repeats: int) -> tuple[NDArray, NDArray, NDArray]:
         """Each test frame's angle, its class, and the class that it was given."""

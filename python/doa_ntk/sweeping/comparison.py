@@ -15,6 +15,7 @@ from ..errors import InputError
 from ..estimators import METHODS, method_class
 from ..estimators.base import Estimator
 from ..estimators.options import OPTIONS, options_of
+from ..learning.band import learn
 from ..learning.frequencies import near
 from ..learning.model import ArrayModel
 from ..util.table import printed
@@ -104,7 +105,7 @@ class Comparison:
     def __init__(self, calibration: Calibration, frequency_hz: float | None = None) -> None:
         if frequency_hz and not near(calibration.frequency_hz, frequency_hz).any():
             raise InputError(f"the calibration has no sweep at {frequency_hz:g} Hz")
-        self.whole = whole = ArrayModel.learn(calibration.measurements, frequency_hz)
+        self.whole = whole = learn(calibration.measurements, frequency_hz)
         assert whole.points
         self.points = whole.points
         self.angles_deg = whole.coverage.unrolled(self.points.angles_deg)
@@ -124,7 +125,7 @@ class Comparison:
 
     def _fold(self, held: NDArray) -> Fold:
         held, start = held & self.scored, time.perf_counter()
-        model = ArrayModel.learn(self.points.select(~held))
+        model = learn(self.points.select(~held))
         return Fold(model, time.perf_counter() - start, np.flatnonzero(held))
 
     def score(self, fitted: Fitted) -> Score:

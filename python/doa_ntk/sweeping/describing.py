@@ -3,9 +3,9 @@
 import numpy as np
 
 from ..calibration import Calibration
+from ..learning.band import learn
 from ..learning.checking import APART_DEG
 from ..learning.frequencies import swept_frequencies
-from ..learning.model import ArrayModel
 from .grading import FEWEST_JUDGED, Grade, grade_sweep, shortfall
 
 
@@ -18,7 +18,7 @@ def appraise(calibration: Calibration) -> tuple[Grade, str]:
     """Its grade at its worst frequency, and `describe`."""
     grade, sentences = Grade.GOOD, []
     for frequency_hz in swept_frequencies(calibration.measurements):
-        model = ArrayModel.learn(calibration.measurements, frequency_hz)
+        model = learn(calibration.measurements, frequency_hz)
         points = len(model.held_out_deg) + len(model.outliers)
         said = f"{points} point{'s' * (points != 1)} at {model.frequency_hz / 1e6:g} MHz"
         if points >= FEWEST_JUDGED:

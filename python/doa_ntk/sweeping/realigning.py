@@ -11,7 +11,6 @@ from ..calibration import Calibration
 from ..errors import InputError, whole
 from ..estimators.base import Estimator
 from ..learning.checking import check_realignment
-from ..learning.frequencies import near
 from ..stream.records import Frames
 from ..util.typed import degrees
 from .capture import Capture, Capturing, TellRadio
@@ -27,15 +26,15 @@ class Outcome(NamedTuple):
 
 
 def realign(calibration: Calibration, capture: Capture) -> Outcome:
-    _accept(calibration, capture, "realign", calibration.swapped(capture.settings))
-    restored = calibration.realigned(capture.covariance, capture.angle_deg, capture.snapshots)
+    frequency_hz = _accept(capture, "realign", calibration.swapped(capture.settings))
+    restored = calibration.realigned(capture.covariance, capture.angle_deg, capture.snapshots, frequency_hz)
     restored = restored.replace(phase_epoch=capture.radio.phase_epoch)
     return Outcome(restored, caution(restored))
 
 
 def check(calibration: Calibration, capture: Capture) -> Outcome:
     """Measure the error at the capture's angle. The calibration's sigma then allows for what that shows."""
-    frequency_hz = _accept(calibration, capture, "check", calibration.doubt(capture.settings))
+    frequency_hz = _accept(capture, "check", calibration.doubt(capture.settings))
     passed, text, realignment = check_realignment(
         calibration.measurements, capture.covariance, capture.angle_deg, capture.snapshots, frequency_hz
     )
@@ -43,17 +42,11 @@ def check(calibration: Calibration, capture: Capture) -> Outcome:
     return Outcome(calibration if same else calibration.replace(realignment=realignment), text, passed)
 
 
-def _accept(calibration: Calibration, capture: Capture, purpose: str, doubt: str) -> float | None:
+def _accept(capture: Capture, purpose: str, doubt: str) -> float | None:
     """The capture's frequency, if it is known. Raises unless the capture will do."""
     if objection := doubt or capture.objection():
         raise InputError(f"cannot {purpose}: {objection}")
-    if np.isnan(capture.frequency_hz):
-        return None
-    swept_hz = calibration.frequency_hz
-    if not (near(swept_hz, capture.frequency_hz).any() or swept_hz.min() < capture.frequency_hz < swept_hz.max()):
-        nearest_hz = swept_hz[abs(swept_hz - capture.frequency_hz).argmin()]
-        raise InputError(f"cannot {purpose} at {capture.frequency_hz:g} Hz: the sweep was at {nearest_hz:g} Hz")
-    return capture.frequency_hz
+    return None if np.isnan(capture.frequency_hz) else capture.frequency_hz
 
 
 _STEPS = {"realign_deg": realign, "check_deg": check}

@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from ..learning.band import learn
 from ..learning.measurements import Measurements
 from ..learning.model import ArrayModel
 from .capture import Capture
@@ -31,7 +32,7 @@ class Anchors:
 
     @cached_property
     def _model(self) -> ArrayModel:
-        return ArrayModel.learn(self._stored)
+        return learn(self._stored)
 
     def take(self, capture: Capture) -> NDArray | None:
         """Each receiver's change (M,), if this capture at or near `next_deg` settles it. If not, another is needed."""

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from ..array import Array
 from ..calibration import Calibration, check_turning
 from ..errors import InputError
+from ..learning.band import learn
 from ..learning.frequencies import near
-from ..learning.model import ArrayModel
 from ..radio_state import RadioState
 from ..util.files import Claim, PathLike, check_writable, expanded
 from .capture import Capture, as_calibration, known_frequency
@@ -161,7 +161,7 @@ class Sweep:
         progress = progress._replace(doubtful_deg=[*self._doubtful_deg], grade=Grade.POOR if refused else self._grade)
         if not (judge and self.calibration and FEWEST_JUDGED <= len(progress.captured_deg) <= _MOST_JUDGED):
             return progress
-        model = ArrayModel.learn(self.calibration.measurements, self.frequency_hz)
+        model = learn(self.calibration.measurements, self.frequency_hz)
         assert model.points
         candidates = np.setdiff1d(
             np.arange(np.ceil(min(self.planned_deg)), max(self.planned_deg) + 0.5), progress.captured_deg

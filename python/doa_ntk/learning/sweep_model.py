@@ -1,0 +1,77 @@
+"""The model that one sweep, at one frequency, gives."""
+
+import logging
+from functools import partial
+
+import numpy as np
+
+from ..array import line_axis_deg
+from ..dsp.subspace import principal_variance
+from ..dsp.table import responses
+from ..errors import InputError
+from ..status import Status
+from ..util.angles import wrap
+from ..util.blas import one_thread
+from .coverage import Coverage
+from .measurements import Measurements
+from .model import ArrayModel, speed
+from .prior import KernelFn
+from .receivers import learn_receivers
+from .regression import Points
+from .response import learn_response
+from .tabulation import SKY_DEG, diffuse_covariance, tabulate
+
+log = logging.getLogger(__name__)
+
+
+def learn_sweep(unsorted: Measurements, kernel_fn: KernelFn | None = None) -> ArrayModel:
+    order = np.argsort(wrap(unsorted.angles_deg, 0), kind="stable")
+    sweep = unsorted.select(order)
+    frequency_hz = float(np.median(sweep.frequency_hz))
+    _check_channels_live(sweep)
+    receivers = learn_receivers(sweep.covariances, sweep.snapshots)
+    found = receivers.decompose(sweep.covariances, sweep.snapshots)
+    heard = found.rank > 0
+    if not heard.any():
+        raise InputError("no point of the calibration holds a signal: was the transmitter on, and in the band?")
+    points = Points(wrap(sweep.angles_deg, 0), found.vectors[:, 0], principal_variance(found), np.ones(len(sweep)))
+    with one_thread():
+        response = learn_response(sweep.array.in_wavelengths(frequency_hz), points.take(heard), kernel_fn)
+        used = np.flatnonzero(heard)[response.kept]
+        coverage = Coverage.of(sweep.angles_deg[used], line_axis_deg(response.layout.positions_wl))
+        # Another room may leave as much as the verification did, across the manifold and unseen along it.
+        elsewhere = sweep.verification[:, 2] if len(sweep.verification) else np.zeros(1)
+        extra = sweep.alignment_error + elsewhere.mean() / (sweep.array.channels - 1)
+        residual = max(response.residual, np.median(elsewhere))
+        table = tabulate(response.layout, coverage, response.mean, response.errors, extra, residual)
+        if sweep.realignment:  # its transmitter's place is an error along the manifold, of one size everywhere
+            moved = sweep.realignment.sigma_deg * speed(table, np.array([sweep.realignment.angle_deg]))
+            table = table._replace(tangent=table.tangent + moved**2)
+        around = partial(diffuse_covariance, response.layout, coverage, partial(responses, table))
+        receivers = receivers.among(around([0.0]), around(SKY_DEG))
+    outliers = np.sort(np.delete(order, used))
+    if len(outliers):
+        named = ", ".join(f"{angle:g}°" for angle in unsorted.angles_deg[outliers[:20]])
+        log.warning(
+            "left out %d of %d calibration points that do not fit the rest: %s", len(outliers), len(order), named
+        )
+    held_out = response.held_out_deg[response.kept]
+    return ArrayModel(
+        sweep.array,
+        frequency_hz,
+        receivers,
+        response.layout,
+        coverage,
+        table,
+        sweep.select(used),
+        outliers,
+        held_out,
+        float(response.residual),
+    )
+
+
+def _check_channels_live(sweep: Measurements) -> None:
+    power = np.einsum("nmm->m", sweep.covariances).real
+    dead = np.flatnonzero(power < 1e-9 * power.max())
+    if len(dead):
+        raise InputError(f"channel {dead[0]} is silent throughout the calibration. {Status.DEAD_CHANNEL.advice}")
