@@ -90,7 +90,7 @@ def test_tags_break_frames_and_reach_the_verdict(method):
         *(tag(0, "rx_rate", 1e5), tag(0, "rx_time", (100, 0.0)), tag(0, "rx_freq", 3.5e9)),
         tag(1500, "rx_time", (100, 0.015)),  # no jump
         tag(2500, "rx_time", (200, 0.5)),
-        tag(6700, "rx_freq", 3.6e9),
+        tag(6700, "rx_freq", 4.2e9),
     ]
     _, times_s, status = through(x, blocks.Covariance(), *CHAINS[method](), tags=tags)
     assert times_s == pytest.approx([100, 100.01, 200.5, 200.51, 200.52, 200.53, 200.542, 200.552, 200.562])

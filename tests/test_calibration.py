@@ -149,4 +149,6 @@ def test_several_frequencies_must_be_chosen_from(calibration):
     other = Calibration(calibration.array, 3.6e9, calibration.angles_deg, calibration.covariances, 1000)
     with pytest.raises(InputError, match="choose one"):
         doa_ntk.fit(calibration.merged(other)).estimate(np.eye(6))
-    assert doa_ntk.fit(calibration.merged(other), frequency_hz=3.7e9).model.frequency_hz == 3.6e9
+    assert doa_ntk.fit(calibration.merged(other), frequency_hz=3.7e9).model.frequency_hz == pytest.approx(
+        3.7e9, rel=1e-3
+    )

@@ -115,7 +115,7 @@ def test_clutter_widens_sigma_and_keeps_trust(estimator):
 def test_frequency_and_faults_withdraw_trust(rig, estimator):
     frames = rig.covariances(np.full((3, 1), 90.0), 10)
     found = estimator.estimate(
-        frames, frequency_hz=METRE_WAVE_HZ * np.array([1, 1.02, 1]), faults=[0, 0, doa_ntk.Status.CLIPPING]
+        frames, frequency_hz=METRE_WAVE_HZ * np.array([1, 1.5, 1]), faults=[0, 0, doa_ntk.Status.CLIPPING]
     )
     assert found.status.tolist() == ["ok", "wrong frequency", "clipping"]
 

@@ -43,9 +43,9 @@ def test_refusals(command, cause, recording):
 @pytest.mark.parametrize(
     ("options", "frequency_hz", "status"),
     [
-        (["--frequency", "3.2GHz"], 3.2e9, "wrong frequency"),
+        (["--frequency", "3GHz"], 3e9, "wrong frequency"),
         (["--frequency", "3500.1 MHz"], 3.5001e9, "ok"),
-        (["--channel=+9e6:4e6"], 3.509e9, "wrong frequency"),
+        (["--channel=+9e6:4e6"], 3.509e9, "ok"),
         (["--channel", "3.5GHz:4MHz", "--frequency", "3.491e9"], 3.5e9, "ok"),
     ],
 )

@@ -42,7 +42,7 @@ def test_frequency_and_gain_change_while_running(name):
     with rig.start(Transmitter(70, 15)) as emulator, rig.radio(emulator) as radio:
         listener = Listener(radio, calibration_of(name))
         listener.until("ok")
-        radio.tune(rig.frequency_hz * 1.03)
+        radio.tune(rig.frequency_hz * 1.15)
         listener.until("wrong frequency")
         with pytest.raises(InputError, match=r"frequency in Hz must be|outside this Kraken"):
             radio.tune(7e9)

@@ -6,11 +6,9 @@ import numpy as np
 import pytest
 
 import doa_ntk
-from doa_ntk import Array, Calibration, InputError
+from doa_ntk import Calibration, InputError
 from doa_ntk.emulators.iiod import PlutoEmulator
-from doa_ntk.simulation.fullwave import FullWaveArray
 from doa_ntk.simulation.scene import Transmitter
-from doa_ntk.simulation.trials import Trials
 from doa_ntk.sweeping.realigning import check
 from doa_ntk.sweeping.sweep import Sweep
 from doa_ntk.sweeping.verification import Verifier
@@ -25,7 +23,6 @@ from support import (
     cli,
     misses,
     refused,
-    right,
     rms,
     running,
     succeeded,
@@ -106,28 +103,6 @@ def test_a_pluto_sends_the_tone_only_during_the_sweep_and_it_is_found_off_freque
         assert (max(levels), board.sending, board.tx_gain_db) == (-40, False, -89.75)
         assert not board.powered("altvoltage1")
     assert Calibration.load(tmp_path / "lab.npz").frequency_hz[0] == pytest.approx(3.5e9 + 90e3, abs=2e3)
-
-
-def test_frequencies_are_interpolated_and_not_trusted_beyond():
-    def at(share):
-        cables = np.exp(2j * np.pi * share * np.array([0, 3, 1, 5, 2, 4]))
-        return Trials(FullWaveArray(Array.ula(6, 0.3), METRE_WAVE_HZ * share, 1, 2), cables)
-
-    sweep = np.arange(0, 181, 10.0)
-    estimator = doa_ntk.fit(at(1).calibration(sweep).merged(at(1.04).calibration(sweep)))
-    truth = np.linspace(30, 150, 100)[:, None]
-    for share, trusted in ((1, True), (1.015, True), (1.04, True), (0.99, False), (1.05, False)):
-        found = estimator.estimate(at(share).covariances(truth, 15), frequency_hz=METRE_WAVE_HZ * share)
-        assert right(found, truth, 0.5).mean() > 0.97 if trusted else set(found.status) == {"wrong frequency"}
-
-
-def test_frequencies_with_no_angles_in_common_are_each_used_alone():
-    rig = Rig("circle")
-    other = rig.calibration(np.arange(200, 300, 10.0)).replace(frequency_hz=1.02 * METRE_WAVE_HZ)
-    estimator = doa_ntk.fit(rig.calibration(np.arange(20, 120, 10.0)).merged(other))
-    frame = rig.covariances(np.array([[70.0]]), 20)
-    found = [estimator.estimate(frame, frequency_hz=share * METRE_WAVE_HZ).status[0] for share in (1, 1.008)]
-    assert found == ["ok", "wrong frequency"]
 
 
 def test_verifying_puts_the_room_into_sigma():

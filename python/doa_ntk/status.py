@@ -49,7 +49,7 @@ _TEXT = {
     ),
     Status.DEAD_CHANNEL: ("dead channel", "Check the cable and gain of the weakest channel."),
     Status.CLIPPING: ("clipping", "Lower the receivers' gain, then realign."),
-    Status.WRONG_FREQUENCY: ("wrong frequency", "Tune to the calibrated frequency, or sweep at this one."),
+    Status.WRONG_FREQUENCY: ("wrong frequency", "It is too far from every sweep. Tune nearer, or sweep here too."),
     Status.UNCALIBRATED: ("uncalibrated", "These bearings assume an ideal array. Sweep it to trust them."),
     Status.MISFIT: (
         "calibration does not fit",

@@ -50,7 +50,7 @@ class PrfRoots(Block):
 
     def process(self, inputs: Sequence[NDArray], outputs: Sequence[NDArray]) -> int:
         frames = self._reader.read(self, inputs[0][: len(outputs[0])].reshape(-1, self.channels, self.channels))
-        self._rooter.fill(frames.covariances, frames.metadata["snapshots"], outputs[0][: frames.size])
+        self._rooter.fill(frames, outputs[0][: frames.size])
         self.consume_each(frames.size)
         self.rest(frames.size)
         return frames.size

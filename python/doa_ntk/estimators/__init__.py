@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from functools import lru_cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from .base import Estimator
 
 DEFAULT_METHOD = "ntk-ml"
+_TABLES_KEPT = 256  # of about 100 kB each, for a scan
 #: Each method's class. Its module has the method's name, with underscores.
 METHODS = {
     "ntk-ml": "NtkMl",
@@ -66,14 +68,13 @@ def fit(
     Args:
         calibration: a calibration or its file; or a bare array, for bearings that are marked ``uncalibrated``.
         method: a key of `METHODS`.
-        frequency_hz: needed for a bare array. With several swept frequencies, it is for frames that give none.
+        frequency_hz: needed for a bare array. With a calibration, it is for frames that give none.
         kernel_fn: a neural-tangents kernel function on points of the unit circle, to learn the response with.
         options: the method's own, of those in `options.OPTIONS`.
     """
     from ..array import Array, check_frequency
     from ..calibration import Calibration
-    from ..learning.band import learn
-    from ..learning.frequencies import swept_frequencies
+    from ..learning.band import Band
     from ..learning.measurements import Measurements
     from ..learning.model import ArrayModel
 
@@ -85,11 +86,14 @@ def fit(
         return kind(ArrayModel.ideal(calibration, check_frequency(frequency_hz)), **options)
     loaded = calibration if isinstance(calibration, Measurements) else Calibration.load(calibration).measurements
 
-    @lru_cache(maxsize=32)
-    def at(wanted_hz: float | None) -> Estimator:
-        return kind(learn(loaded, wanted_hz, kernel_fn), **options)
+    band = Band(loaded, kernel_fn)
+    band.learn_all()
 
-    estimator = at(frequency_hz)
-    if len(swept_frequencies(loaded)) > 1:
-        estimator.retune, estimator.frequency_given = at, frequency_hz is not None
+    @lru_cache(maxsize=_TABLES_KEPT)
+    def at(rounded_hz: float) -> Estimator:
+        return kind(band.at(rounded_hz), **options)
+
+    estimator = copy(at(band.middle_hz if frequency_hz is None else band.rounded(frequency_hz)))
+    estimator.retune = lru_cache(maxsize=_TABLES_KEPT)(lambda wanted_hz: at(band.rounded(wanted_hz)))
+    estimator.frequency_given = frequency_hz is not None or len(band.swept_hz) == 1
     return estimator

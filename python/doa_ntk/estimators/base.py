@@ -27,7 +27,7 @@ class Estimator(ABC):
     """
 
     method: ClassVar[str]
-    retune: Callable[[float], "Estimator"] | None = None  #: set if the calibration holds several frequencies
+    retune: Callable[[float], "Estimator"] | None = None  #: gives the estimator for another frequency
     frequency_given = True
 
     def __init__(self, model: ArrayModel, **options: Any) -> None:
@@ -42,13 +42,18 @@ class Estimator(ABC):
         Each frame's first ``fitted.count`` are used.
         """
 
+    @property
+    def assumed_hz(self) -> float:
+        """The frequency of frames that give none; NaN if several were swept and none was chosen."""
+        return self.model.frequency_hz if self.frequency_given else math.nan
+
     def at(self, frequency_hz: float) -> "Estimator":
-        """The estimator for a frequency: this one, unless the calibration holds others."""
+        """The estimator for a frequency: this one, if that is its own or unknown."""
         if math.isnan(frequency_hz) and not self.frequency_given:
             raise InputError("the calibration holds several frequencies, and these frames give none: choose one")
-        if self.retune is None or self.model.holds_at(np.array(frequency_hz)):
+        if self.retune is None or math.isnan(frequency_hz) or frequency_hz == self.model.frequency_hz:
             return self
-        return self.retune(float(f"{frequency_hz:.4g}"))
+        return self.retune(float(frequency_hz))
 
     def estimate(
         self,
@@ -77,16 +82,23 @@ class Estimator(ABC):
             _per_frame("frequency_hz", frequency_hz, len(frames)),
             _per_frame("faults", faults, len(frames)),
         )
-        starts = set(range(0, max(len(frames), 1), _BATCH_ELEMENTS // self.channels**2))
-        if self.retune:
-            starts |= set((np.flatnonzero(np.diff(np.nan_to_num(frequencies))) + 1).tolist())
-        results = []
-        for batch in map(slice, sorted(starts), [*sorted(starts)[1:], None]):
-            tuned = self.at(frequencies[batch][0]) if len(frames) else self
-            subspaces = tuned.model.receivers.decompose(frames[batch], snapshots[batch])
-            fitted = tuned.fit_frames(subspaces, asked)
-            located = tuned.locate(subspaces, fitted) if fitted.count.any() else None
-            results.append(tuned.judge(fitted, located, frequencies[batch], faults[batch]))
+        if not len(frames) or frequencies.tobytes() == frequencies[:1].tobytes() * len(frames):
+            tuned = self.at(frequencies[0]) if len(frames) else self
+            return tuned._estimate(frames, snapshots, asked, frequencies, faults)
+        order = np.argsort(frequencies, kind="stable")  # so that frames which hop about share each table
+        groups = np.split(order, np.flatnonzero(np.diff(np.nan_to_num(frequencies[order]))) + 1)
+        parts = [self.estimate(frames[at], snapshots[at], sources, frequencies[at[0]], faults[at]) for at in groups]
+        return Bearings.concatenate(parts)[np.argsort(order)]
+
+    def _estimate(
+        self, frames: NDArray, snapshots: NDArray, asked: int, frequencies_hz: NDArray, faults: NDArray
+    ) -> Bearings:
+        results, size = [], _BATCH_ELEMENTS // self.channels**2
+        for batch in (slice(start, start + size) for start in range(0, max(len(frames), 1), size)):
+            subspaces = self.model.receivers.decompose(frames[batch], snapshots[batch])
+            fitted = self.fit_frames(subspaces, asked)
+            located = self.locate(subspaces, fitted) if fitted.count.any() else None
+            results.append(self.judge(fitted, located, frequencies_hz[batch], faults[batch]))
         return Bearings.concatenate(results)
 
     def fit_frames(self, subspaces: Subspaces, asked: int) -> Bearings:

@@ -1,37 +1,53 @@
-"""A calibration that holds sweeps at several frequencies."""
-
-from __future__ import annotations
+"""Which of a calibration's points make a sweep together."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..array import ideal_response
+from ..util.angles import wrap
+from .kriging import USUAL_SLOPE
 from .measurements import Measurements
 
-if TYPE_CHECKING:
-    from .model import ArrayModel
-
-TOLERANCE = 0.002  # share of a swept frequency within which its sweep holds
-_WIDEST_GAP = 0.1  # between two swept frequencies, as a share, that is interpolated across
-_FEWEST_SHARED = 2  # angles, for there to be a sweep between two others
-_SNR, _SNAPSHOTS = 1e3, 1e5  # of the interpolated points, whose real error is carried beside them
+TOLERANCE = 0.002  # points whose frequencies differ by a smaller share than this are at one frequency
+_FEWEST_ANGLES = 5  # fewer predict nothing by themselves
+_POOLED = 0.1  # the share by which pooled frequencies may differ: the usual slope then changes a response by a half
+_SAME_DEG = 0.5
 
 
 def near(frequencies_hz: NDArray | float, swept_hz: float) -> NDArray:
     return abs(np.asarray(frequencies_hz) / swept_hz - 1) <= TOLERANCE
 
 
+def sweeps(measured: Measurements) -> dict[float, NDArray]:
+    """Each sweep's points, by its frequency, ascending.
+
+    A few angles at one frequency, such as a landmark's, join a nearby sweep that lacks them.
+    """
+    order, groups = np.argsort(measured.frequency_hz, kind="stable"), list[NDArray]()
+    all_few = False  # whether the last group is made of nothing else
+    while len(order):
+        count = near(measured.frequency_hz[order], measured.frequency_hz[order[0]]).sum()
+        group, order = order[:count], order[count:]
+        few = len(np.unique(measured.angles_deg[group])) < _FEWEST_ANGLES
+        if groups and (few or all_few) and _complement(measured, groups[-1], group):
+            groups[-1], all_few = np.r_[groups[-1], group], all_few and few
+        else:
+            groups, all_few = [*groups, group], few
+    return {float(np.median(measured.frequency_hz[group])): np.sort(group) for group in groups}
+
+
+def _complement(measured: Measurements, lower: NDArray, higher: NDArray) -> bool:
+    frequencies_hz, angles_deg = measured.frequency_hz, measured.angles_deg
+    if frequencies_hz[higher[-1]] > (1 + _POOLED) * frequencies_hz[lower[0]]:
+        return False
+    fewer, more = sorted((np.unique(angles_deg[lower]), np.unique(angles_deg[higher])), key=len)
+    return bool((abs(wrap(fewer[:, None] - more)).min(1) > _SAME_DEG).any())
+
+
 def swept_frequencies(measured: Measurements) -> list[float]:
-    """Ascending. Points that are within the tolerance of each other are one sweep."""
-    left, found = np.sort(measured.frequency_hz), []
-    while len(left):
-        together = near(left, left[0])
-        found.append(float(np.median(left[together])))
-        left = left[~together]
-    return found
+    return list(sweeps(measured))
 
 
 def middle_frequency(measured: Measurements) -> float:
@@ -39,48 +55,15 @@ def middle_frequency(measured: Measurements) -> float:
     return swept_hz[len(swept_hz) // 2]
 
 
-def neighbours(swept_hz: list[float], frequency_hz: float) -> list[float]:
-    """The two swept frequencies to interpolate between, or else the nearest one."""
-    above = int(np.searchsorted(swept_hz, frequency_hz))
-    pair = swept_hz[max(above - 1, 0) : above + 1]
-    if len(pair) == 2 and pair[1] / pair[0] - 1 <= _WIDEST_GAP and not near(np.array(pair), frequency_hz).any():
-        return pair
-    return [min(pair, key=lambda swept: abs(swept - frequency_hz))]
+def at_one_frequency(pooled: Measurements, frequency_hz: float, positions_wl: NDArray | None) -> Measurements:
+    """The points as the ideal array would have moved them, with the error that that leaves.
 
-
-def interpolated(low: ArrayModel, high: ArrayModel, frequency_hz: float) -> Measurements | None:
-    """The sweep that would have been measured between two others, at the angles that both cover, if there are any.
-
-    Each channel's phase is taken to turn by under half a cycle between them.
+    ``positions_wl`` are at ``frequency_hz``, as the labels see them. If they are unknown, nothing moves.
     """
-    assert low.points
-    angles_deg = low.points.angles_deg[high.coverage.swept(low.points.angles_deg)]
-    if len(angles_deg) < _FEWEST_SHARED:
-        return None
-    share = (frequency_hz - low.frequency_hz) / (high.frequency_hz - low.frequency_hz)
-
-    def ideal(at_hz: float) -> NDArray:
-        return ideal_response(low.layout.positions_wl * at_hz / low.frequency_hz, angles_deg)
-
-    first, second = (model.response(angles_deg) / ideal(model.frequency_hz) for model in (low, high))
-    change = second * first.conj()
-    turns = np.angle(np.linalg.eigh(change.T @ change.conj())[1][:, -1])  # of each channel: its cable, above all
-    turns = np.angle(np.exp(1j * turns) * np.exp(1j * turns).sum().conj())
-    second = second * np.exp(-1j * turns)
-    second *= np.exp(-1j * np.angle((second * first.conj()).sum(1, keepdims=True)))
-    vectors = ((1 - share) * first + share * second) * np.exp(1j * share * turns) * ideal(frequency_hz)
-    scales = low.receivers.whitening ** (share - 1) * high.receivers.whitening**-share
-    covariances = _SNR * vectors[:, :, None] * vectors[:, None].conj() + np.eye(len(scales))
-    # The response bends with frequency by an unknown amount, taken as a tenth of how far it moves.
-    error = (
-        (0.4 * share * (1 - share)) ** 2 * np.mean(abs(second - first) ** 2)
-        + low.table.usual_error
-        + high.table.usual_error
-    )
-    floor = (low.receivers.floor * high.receivers.floor) ** 0.5 or 1.0
-    covariances *= floor * np.outer(scales, scales)
-    points: Any = {
-        "frequency_hz": np.full(len(angles_deg), frequency_hz),
-        "snapshots": np.full(len(angles_deg), _SNAPSHOTS),
-    }
-    return replace(low.points, **points, angles_deg=angles_deg, covariances=covariances, alignment_error=float(error))
+    offsets, covariances = pooled.frequency_hz / frequency_hz - 1, pooled.covariances
+    if positions_wl is not None:
+        turns = ideal_response(-offsets[:, None, None] * positions_wl, pooled.angles_deg[:, None])[:, 0]
+        covariances = covariances * turns[:, :, None] * turns[:, None].conj()
+    error = pooled.alignment_error + float(np.mean((USUAL_SLOPE * offsets) ** 2)) / pooled.array.channels
+    frequencies_hz = np.full(len(pooled), frequency_hz)
+    return replace(pooled, frequency_hz=frequencies_hz, covariances=covariances, alignment_error=error)

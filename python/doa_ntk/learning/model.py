@@ -30,6 +30,7 @@ class ArrayModel:
         outliers: indices into the calibration of the points that it left out.
         held_out_deg: bearing error of each of ``points`` when the fit has not seen it.
         residual: the share of their power that nine in ten of them leave at most, held out.
+        holds: false if the frequency is too far from every sweep.
     """
 
     array: Array
@@ -42,6 +43,7 @@ class ArrayModel:
     outliers: NDArray
     held_out_deg: NDArray
     residual: float = 0.0
+    holds: bool = True
 
     @classmethod
     def ideal(cls, array: Array, frequency_hz: float) -> ArrayModel:
@@ -85,7 +87,7 @@ class ArrayModel:
 
     def holds_at(self, frequency_hz: NDArray) -> NDArray:
         """Whether the model is valid at each frequency. An unknown one, NaN, is taken to be right."""
-        return np.isnan(frequency_hz) | frequencies.near(frequency_hz, self.frequency_hz)
+        return self.holds & (np.isnan(frequency_hz) | frequencies.near(frequency_hz, self.frequency_hz))
 
 
 def speed(table: Table, angles_deg: NDArray) -> NDArray:

@@ -6,8 +6,7 @@ from numpy.typing import ArrayLike, NDArray
 from ..dsp.subspace import Subspaces, principal_variance
 from ..errors import InputError, number
 from ..status import Status
-from .band import learn
-from .frequencies import swept_frequencies
+from .band import Band
 from .measurements import Measurements
 from .model import ArrayModel
 
@@ -24,11 +23,13 @@ def has_second_signal(found: Subspaces) -> NDArray:
 
 
 def model_for_capture(measured: Measurements, frequency_hz: float | None, purpose: str) -> ArrayModel:
-    if frequency_hz is None and len(swept_frequencies(measured)) > 1:
+    band = Band(measured)
+    if frequency_hz is None and len(band.swept_hz) > 1:
         raise InputError(f"cannot {purpose}: the calibration holds several frequencies, so give the capture's")
-    model = learn(measured, frequency_hz)
+    model = band.at(frequency_hz)
     if frequency_hz is not None and not model.holds_at(np.array(frequency_hz)):
-        raise InputError(f"cannot {purpose} at {frequency_hz:g} Hz: the nearest sweep is at {model.frequency_hz:g} Hz")
+        nearest_hz = band.nearest_hz(frequency_hz)
+        raise InputError(f"cannot {purpose} at {frequency_hz:g} Hz: the nearest sweep is at {nearest_hz:g} Hz")
     return model
 
 

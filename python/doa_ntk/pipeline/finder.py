@@ -54,8 +54,7 @@ class Finder:
         self._refit: Callable[[Any], Estimator] = lambda each: fit(each, method, frequency_hz=frequency_hz, **options)
         estimator = self._refit(known)
         self.channels, self.sources, self._track = estimator.channels, estimator.check_sources(sources) or None, track
-        assumed_hz = estimator.model.frequency_hz if estimator.frequency_given else np.nan
-        self.centre_hz = assumed_hz if frequency_hz is None else check_frequency(frequency_hz)
+        self.centre_hz = estimator.assumed_hz if frequency_hz is None else check_frequency(frequency_hz)
         self._tell_radio, self._circular = tell_radio, estimator.model.array.radius_m is not None
         self._start(known if isinstance(known, Calibration) else None, estimator)
 
@@ -115,11 +114,8 @@ class Finder:
 
     def push(self, frames: Frames, items: NDArray | None = None) -> Batch:
         """The bearings in some frames. ``items`` is for a subclass: whatever an earlier stage has worked out."""
+        frames = frames.around(self.centre_hz)
         metadata = frames.metadata
-        if np.isnan(metadata["frequency_hz"][0]):
-            metadata = metadata.copy()
-            metadata["frequency_hz"] = self.centre_hz + metadata["offset_hz"]
-            frames = frames._replace(metadata=metadata)
         self._realigner.push(frames)
         frames = self._doubted(frames)
         frequency_hz = float(metadata["frequency_hz"][0])

@@ -11,7 +11,7 @@ from ..estimators import fit
 from ..estimators.base import Estimator
 from ..estimators.line import UniformLine
 from ..estimators.ntk_prf import NtkPrf
-from ..stream.records import Frames
+from ..stream.records import METADATA, Frames
 from ..util.files import PathLike
 from .finder import Finder
 
@@ -28,13 +28,21 @@ class Rooter:
 
     def __init__(self, calibration: Calibration | PathLike, sources: int | None) -> None:
         self.estimator = estimator = fit(calibration)
-        self._line, self._asked = UniformLine.required(estimator.model, "PRF"), estimator.check_sources(sources)
-        self.fill(np.eye(estimator.channels)[None], np.ones(1), np.empty(1, roots_item(estimator.channels)))  # compile
+        self._line = estimator.model, UniformLine.required(estimator.model, "PRF")
+        self._asked, self._centre_hz = estimator.check_sources(sources), estimator.assumed_hz
+        idle = np.array([(0, 1, 1, estimator.model.frequency_hz, 0, 0, 0, 0)], METADATA)
+        self.fill(
+            Frames(np.eye(estimator.channels)[None], idle), np.empty(1, roots_item(estimator.channels))
+        )  # compile
 
-    def fill(self, covariances: NDArray, snapshots: NDArray, items: NDArray) -> None:
-        subspaces = self.estimator.model.receivers.decompose(covariances, snapshots)
-        fitted = self.estimator.fit_frames(subspaces, self._asked)
-        items["covariance"], items["roots"] = covariances, self._line.roots(subspaces, fitted.count)
+    def fill(self, frames: Frames, items: NDArray) -> None:
+        covariances, metadata, *_ = frames.around(self._centre_hz)
+        estimator = self.estimator.at(float(metadata["frequency_hz"][0]))
+        if self._line[0] is not estimator.model:
+            self._line = estimator.model, UniformLine.required(estimator.model, "PRF")
+        subspaces = estimator.model.receivers.decompose(covariances, metadata["snapshots"])
+        fitted = estimator.fit_frames(subspaces, self._asked)
+        items["covariance"], items["roots"] = covariances, self._line[1].roots(subspaces, fitted.count)
         items["count"], items["asked"], items["status"] = fitted.count, self._asked, fitted.status_code
         items["fit"] = np.nan
         for row, table in enumerate(
@@ -48,17 +56,17 @@ class RootsFinder(Finder):
 
     def __init__(self, calibration: Calibration, **options: Any) -> None:
         super().__init__(calibration, "ntk-prf", **options)
-        self._as_loaded: Estimator | None = self.estimator
+        self._as_loaded: Calibration | None = calibration
 
     def take_over(self, old: Finder) -> None:
         super().take_over(old)
-        if isinstance(old, RootsFinder) and self.calibration is old.calibration and old.estimator is not old._as_loaded:
-            self._as_loaded = None
+        if isinstance(old, RootsFinder) and self.calibration is old.calibration:
+            self._as_loaded = old._as_loaded
 
     def _estimate(self, estimator: Estimator, frames: Frames, items: NDArray | None) -> Bearings:
         assert isinstance(estimator, NtkPrf) and items is not None
         asked, count = int(items["asked"][0]), items["count"].astype(np.int64)
-        if estimator is not self._as_loaded:  # the roots are for the old phases, or for another frequency
+        if self.calibration is not self._as_loaded:  # the roots are for the old phases
             self.sources = asked or None
             return super()._estimate(estimator, frames, None)
         *fit, clutter_db, codes = items["fit"][:, :5, : estimator.width(asked)].swapaxes(0, 1).astype(float)

@@ -99,5 +99,13 @@ class Frames(NamedTuple):
         *_, frequency_hz, _, _, channel, offset_hz = self.metadata[0].item()
         return channel, frequency_hz if frequency_hz > 0 else 0.0, offset_hz, self.settings
 
+    def around(self, centre_hz: float) -> Frames:
+        """With their frequency, if it is unknown, from the centre of the band."""
+        if not math.isnan(self.metadata["frequency_hz"][0]):
+            return self
+        metadata = self.metadata.copy()
+        metadata["frequency_hz"] = centre_hz + metadata["offset_hz"]
+        return self._replace(metadata=metadata)
+
     def take(self, chosen: Any) -> Frames:
         return self._replace(covariances=self.covariances[chosen], metadata=self.metadata[chosen])

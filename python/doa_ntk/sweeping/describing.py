@@ -1,12 +1,16 @@
 """A calibration in a sentence or two."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from ..calibration import Calibration
-from ..learning.band import learn
+from ..learning.band import Band
 from ..learning.checking import APART_DEG
-from ..learning.frequencies import swept_frequencies
+from ..learning.model import ArrayModel
 from .grading import FEWEST_JUDGED, Grade, grade_sweep, shortfall
+
+_MOST_LISTED = 3  # frequencies, which fill the sweep window's message
 
 
 def describe(calibration: Calibration) -> str:
@@ -16,23 +20,37 @@ def describe(calibration: Calibration) -> str:
 
 def appraise(calibration: Calibration) -> tuple[Grade, str]:
     """Its grade at its worst frequency, and `describe`."""
-    grade, sentences = Grade.GOOD, []
-    for frequency_hz in swept_frequencies(calibration.measurements):
-        model = learn(calibration.measurements, frequency_hz)
-        points = len(model.held_out_deg) + len(model.outliers)
-        said = f"{points} point{'s' * (points != 1)} at {model.frequency_hz / 1e6:g} MHz"
-        if points >= FEWEST_JUDGED:
-            said += f", median held-out error {np.median(abs(model.held_out_deg)):.2f}°"
-        sentences.append(f"{said}.")
-        grade = max(grade, grade_sweep(calibration, model))
-        if why := shortfall(calibration, model):
-            sentences.append(f"That is poor: {why}.")
-        if len(model.outliers):
-            angles = ", ".join(f"{angle:g}°" for angle in calibration.angles_deg[model.outliers])
-            sentences.append(f"These do not fit the rest, and are left out until you retake them: {angles}.")
-        if len(calibration.verification):
-            sentences.append(f"Verified: {calibration.measurements.verified_error_deg:.2f}° RMS.")
-    return grade, " ".join(filter(None, [*sentences, caution(calibration)]))
+    band = Band(calibration.measurements)
+    models = [band.sweep(swept_hz) for swept_hz in band.swept_hz]
+    grades = [grade_sweep(calibration, model) for model in models]
+    if len(models) <= _MOST_LISTED:
+        sentences = [each for model in models for each in (_counted(model), *_faults(calibration, model))]
+    else:
+        worst = models[np.lexsort(([_median_deg(model) for model in models], grades))[-1]]
+        span = f"{band.swept_hz[0] / 1e6:g} to {band.swept_hz[-1] / 1e6:g} MHz"
+        sentences = [f"{len(calibration)} points at {len(models)} frequencies from {span}."]
+        sentences += [f"The worst has {_counted(worst)}", *_faults(calibration, worst)]
+    if len(calibration.verification):
+        sentences.append(f"Verified: {calibration.measurements.verified_error_deg:.2f}° RMS.")
+    return max(grades), " ".join(filter(None, [*sentences, caution(calibration)]))
+
+
+def _median_deg(model: ArrayModel) -> float:
+    return float(np.median(abs(model.held_out_deg)))
+
+
+def _counted(model: ArrayModel) -> str:
+    points = len(model.held_out_deg) + len(model.outliers)
+    judged = f", median held-out error {_median_deg(model):.2f}°" * (points >= FEWEST_JUDGED)
+    return f"{points} point{'s' * (points != 1)} at {model.frequency_hz / 1e6:g} MHz{judged}."
+
+
+def _faults(calibration: Calibration, model: ArrayModel) -> Iterator[str]:
+    if why := shortfall(calibration, model):
+        yield f"That is poor: {why}."
+    if len(model.outliers):
+        angles = ", ".join(f"{angle:g}°" for angle in calibration.angles_deg[model.outliers])
+        yield f"These do not fit the rest, and are left out until you retake them: {angles}."
 
 
 def caution(calibration: Calibration | None) -> str:

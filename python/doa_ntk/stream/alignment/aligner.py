@@ -140,7 +140,8 @@ class Aligner:
             if moved_deg.max() < _STEADY_DEG:
                 return largest_deg
             self.backlog.skip(self._samples(_CONFIRM_S))
-        raise NotMeasured(moved_deg >= _STEADY_DEG, f"the phase keeps turning, so {NO_SHARED_CLOCK}")
+        turning = moved_deg >= moved_deg.max() / 2  # one board's channels may lie either side of the limit
+        raise NotMeasured(turning, f"the phase keeps turning, so {NO_SHARED_CLOCK}")
 
     def _pass_on(self, samples: NDArray, converted: NDArray, bandwidth: float) -> None:
         position = int(self.backlog.positions[0]) + REACH

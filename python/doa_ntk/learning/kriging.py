@@ -1,0 +1,66 @@
+"""Regression over frequency: ordinary kriging with a Matérn 5/2 kernel, on the log of the frequency.
+
+Each element's response over its ideal one, at each angle, is a draw of one process. So a few sweeps give hundreds of
+draws, which show how fast and how smoothly this array changes. One sweep gives the prior alone.
+"""
+
+from __future__ import annotations
+
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+#: The RMS change of an element's relative response for each unit of log frequency, where no second sweep shows it.
+#: Coupled half-wave dipoles give 1 to 3.
+USUAL_SLOPE = 3.0
+_USUAL_LENGTH = 0.15  # the bandwidth of a dipole
+_SLOPES, _LENGTHS = np.geomspace(0.5, 32, 13), _USUAL_LENGTH * 2.0 ** np.arange(-3, 2.1, 0.5)
+_NOISE_SHARES = (0.03, 0.2, 1.0)  # of a sweep's error, the part that another frequency's does not share
+_DRAWS = 12  # as many independent ones as the smooth patterns of a few elements are worth
+
+
+class Process(NamedTuple):
+    slope: float = USUAL_SLOPE
+    length: float = _USUAL_LENGTH
+    noise_share: float = 1.0
+
+    def variogram(self, a: NDArray, b: NDArray) -> NDArray:
+        """Half the expected squared difference between each of ``a`` and each of ``b``."""
+        distance = 5**0.5 * abs(a[:, None] - b) / self.length
+        return 0.6 * (self.slope * self.length) ** 2 * (1 - (1 + distance + distance**2 / 3) * np.exp(-distance))
+
+    @classmethod
+    def likeliest(cls, places: NDArray, draws: NDArray, noise: NDArray) -> Process:
+        """By the restricted likelihood of the ``draws`` (K, D) at K ``places``, each with ``noise`` (K,)."""
+        if len(places) < 2 or not draws.size:
+            return cls()
+        steps = np.diff(np.eye(len(places)), axis=0)
+        seen = (steps @ draws @ draws.conj().T @ steps.T).real / draws.shape[1]
+
+        def cost(process: Process) -> float:
+            expected = steps @ (np.diag(process.noise_share * noise) - process.variogram(places, places)) @ steps.T
+            misfit = np.trace(np.linalg.solve(expected, seen)) + np.linalg.slogdet(expected)[1]
+            prior = np.log([process.slope / USUAL_SLOPE, process.length / _USUAL_LENGTH]) ** 2
+            return float(_DRAWS * misfit + prior.sum())
+
+        return min((cls(*each) for each in product(_SLOPES, _LENGTHS, _NOISE_SHARES)), key=cost)
+
+
+class Kriging:
+    """For T angles at once. Each has its own ``noise`` (T, K), which is large where a sweep did not go."""
+
+    def __init__(self, process: Process, places: NDArray, noise: NDArray) -> None:
+        self._process, self._places = process, places
+        self._among = process.variogram(places, places)
+        system = np.zeros((len(noise), len(places) + 1, len(places) + 1))
+        system[:, :-1, :-1] = self._among - process.noise_share * noise[:, :, None] * np.eye(len(places))
+        system[:, -1, :-1] = system[:, :-1, -1] = 1
+        self._inverse = np.linalg.inv(system)
+
+    def at(self, place: float) -> tuple[NDArray, NDArray]:
+        """Each sweep's weight (T, K), and the variance (T,) that would be left if the sweeps had no error."""
+        apart = self._process.variogram(self._places, np.array([place]))[:, 0]
+        weights = (self._inverse @ np.r_[apart, 1])[:, :-1]
+        return weights, np.maximum(2 * weights @ apart - ((weights @ self._among) * weights).sum(1), 0)
