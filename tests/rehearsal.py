@@ -40,7 +40,7 @@ class EmulatedRig(NamedTuple):
     query: str
 
     def start(self, *transmitters, boot=0, **options):
-        return self.make(world_of(self.array, *transmitters, boot=boot, **options), 0)
+        return self.make(world_of(self.array, *transmitters, boot=boot, built_hz=self.frequency_hz, **options), 0)
 
     def uri(self, emulator):
         return emulator.uri + "?&"["?" in emulator.uri] + self.query

@@ -5,7 +5,8 @@ It prints the URI to give to --radio, then takes commands on standard input:
   source 40 120,snr=5    put transmitters at these angles; with none, fall silent
   overflow, slip, stall, disconnect, short, garbled    cause that fault
 
-Each start is a power cycle, with new phases and start times.
+Each start is a power cycle, with new phases and start times. The antennas are cut for --frequency, and stay so
+when the radio is retuned.
 
 examples:
   doa-ntk emulate pluto
@@ -40,6 +41,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("radio", choices=EMULATORS)
     parser.add_argument("--port", type=int, metavar="N", help="the first port; default: the real radio's. 0 takes any")
     options.add_scene(parser)
+    parser.add_argument("--matched-cables", action="store_true", help="default: they differ by up to a wavelength")
     parser.add_argument("--drift", default=3, **options.DEG, help="most phase drift in a minute (3)")
     parser.add_argument("--rotator", metavar="URI", help="carry the first source on this rotator, as calibrate has it")
     parser.add_argument(
@@ -95,6 +97,9 @@ def _start(args: Namespace) -> Emulator:
         drift,
         args.radiated_from,
         PatientClock() if args.patient else None,
+        args.frequency if args.array else frequency_hz,
+        args.cables,
+        args.matched_cables,
     )
     world.antennas(frequency_hz)
     if args.rotator:

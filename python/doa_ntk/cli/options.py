@@ -138,6 +138,7 @@ def add_scene(parser: ArgumentParser) -> None:
     parser.add_argument("--frequency", **HZ)
     parser.add_argument("--tolerance", type=float, default=0, metavar="X", help="build errors: 0 none, 1 a workshop's")
     parser.add_argument("--scatterers", type=int, default=0, metavar="N", help="stray rods near the array")
+    parser.add_argument("--cables", type=float, default=0, metavar="M", help="how unequal their lengths are, RMS")
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="chooses the errors and the rods")
 
 

@@ -17,7 +17,7 @@ from ..errors import number
 from . import options, terminal
 
 _MAX_BYTES = 10**12
-_BUILD = ("tolerance", "scatterers", "seed", "boot", "lean", "clutter", "ambient")
+_BUILD = ("tolerance", "scatterers", "seed", "boot", "lean", "clutter", "ambient", "built", "cables")
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -29,6 +29,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--lean", **options.DEG, help="how far the wires are from vertical")
     parser.add_argument("--clutter", **options.DB, help="each source's echoes, over its direct path")
     parser.add_argument("--ambient", **options.DB, help="noise from all around, over the receivers' own")
+    parser.add_argument("--built", **options.HZ, help="what the wires are cut for; default: --frequency")
     options.add_output(parser, "recording")
 
 

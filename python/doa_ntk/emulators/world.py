@@ -17,7 +17,9 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ..array import Array
+from ..array import MAX_CHANNELS, Array
+from ..errors import InputError
+from ..simulation.cables import cable_delays_s, cable_response
 from ..simulation.fullwave import FullWaveArray
 from ..simulation.scene import Transmitter, receiver_gains
 from ..stream.alignment import reference
@@ -29,6 +31,8 @@ REFERENCE_DB = 30.0  # over the noise
 _TABLE = 2**18
 _DC, _IMAGE = 0.5, 10 ** (-40 / 20)  # over the noise, and under the signal
 _MEMORY = 256
+_MATCHED_DB, _MATCHED_DEG = 0.1, 1.0  # RMS, of cables and couplers that are sold as matched
+_DELAY_STEPS = 64  # in a sample: the phase at the band's edge is then within 1.4°, and short cables cost no time
 PHASE_NOISE_DEG = 0.3  # RMS, of each oscillator: the AD9361's specified figure
 
 State = TypeVar("State", bound=NamedTuple)
@@ -57,7 +61,7 @@ class Wave:
 
     def __init__(self, samples: NDArray) -> None:
         self._spectrum = np.fft.fft(samples)
-        self._advanced = lru_cache(maxsize=8)(self._advance)
+        self._advanced = lru_cache(maxsize=MAX_CHANNELS)(self._advance)
 
     def _advance(self, fraction: float) -> NDArray:
         turns = np.exp(2j * np.pi * fraction * np.fft.fftfreq(len(self._spectrum)))
@@ -87,6 +91,11 @@ def _phase_noise() -> Wave:
     return Wave(np.exp(1j * np.radians(PHASE_NOISE_DEG) * phases / phases.std()))
 
 
+def _matched_gains(channels: int, seed: int) -> NDArray:
+    gains_db, phases_deg = np.random.default_rng([seed, 6]).normal(0, [[_MATCHED_DB], [_MATCHED_DEG]], (2, channels))
+    return 10 ** (gains_db / 20) * np.exp(1j * np.radians(phases_deg))
+
+
 class Air(NamedTuple):
     transmitters: tuple[Transmitter, ...]
     reference: Wave | None = None
@@ -99,6 +108,13 @@ class World:
 
     ``seed`` sets what is built, and so stays from day to day. ``boot`` sets what changes at each start.
     The reference is injected, or radiated from ``reference_deg``.
+
+    The wires are cut for ``built_hz``, or else for the first frequency that is tuned. The cables' lengths differ by up
+    to a wavelength, and by ``cables_m`` RMS more. With ``matched_cables`` they are alike, as are the couplers that
+    inject the reference.
+
+    Attributes:
+        cables, couplers: their gains (M,) at ``built_hz``.
     """
 
     def __init__(
@@ -112,16 +128,35 @@ class World:
         drift_deg_min: float = 3.0,
         reference_deg: float | None = None,
         clock: Clock | None = None,
+        built_hz: float | None = None,
+        cables_m: float = 0.0,
+        matched_cables: bool = False,
     ) -> None:
+        if matched_cables and cables_m:
+            raise InputError("cables cannot be both matched and of unequal length")
         self.array, self.drift_deg_min, self.reference_deg = array, drift_deg_min, reference_deg
-        self.antennas = lru_cache(maxsize=4)(
+        self.built_hz = built_hz
+        build = lru_cache(maxsize=2)(
             partial(FullWaveArray, array, tolerance=tolerance, scatterers=scatterers, seed=seed)
         )
-        self.cables, self.couplers = (receiver_gains(array.channels, 2 * seed + path) for path in (0, 1))
+        self._solved = lru_cache(maxsize=64)(lambda cut_hz, hz: build(hz) if hz == cut_hz else build(cut_hz).at(hz))
+        gains = _matched_gains if matched_cables else receiver_gains
+        self.cables, self.couplers = (gains(array.channels, 2 * seed + path) for path in (0, 1))
+        self._cable_turns = -np.angle(self.cables) / (2 * np.pi)
+        self._long_delays_s = cable_delays_s(array.channels, cables_m, seed)
         self.rng = np.random.default_rng(boot)
         self.air = History(Air(tuple(transmitters)))
         self.closed = threading.Event()
         self.clock = clock or Clock()
+
+    def antennas(self, frequency_hz: float) -> FullWaveArray:
+        return self._solved(self.built_hz or frequency_hz, frequency_hz)
+
+    def cables_at(self, frequency_hz: float) -> tuple[NDArray, NDArray]:
+        """The cables' gains and their delays in seconds, (M,) each."""
+        built_hz = self.built_hz or frequency_hz
+        delays_s = self._long_delays_s + self._cable_turns / built_hz
+        return self.cables * cable_response(delays_s, frequency_hz - built_hz), delays_s
 
     @property
     def now_s(self) -> float:
@@ -203,6 +238,7 @@ class Receivers:
         self._oscillators = np.resize(self._rng.integers(_TABLE, size=1 if one_chip else size), size)
 
     def change(self, **fields: Any) -> None:
+        self.world.built_hz = self.world.built_hz or fields.get("frequency_hz")
         self.tuning.change(self.world.now_s, **fields)
 
     def step_phases(self, most: float, **fields: Any) -> None:
@@ -228,23 +264,24 @@ class Receivers:
 
     def _render(self, out: NDArray, start: int, fraction: float, rate_hz: float, air: Air, tuning: Tuning) -> None:
         world, count, time_s = self.world, out.shape[1], start / rate_hz
-        antennas = world.antennas(tuning.frequency_hz)
+        antennas, (cables, delays_s) = world.antennas(tuning.frequency_hz), world.cables_at(tuning.frequency_hz)
+        late = np.round(delays_s * rate_hz * _DELAY_STEPS) / _DELAY_STEPS
 
         def off_frequency(ppm: float) -> NDArray | None:
             cycles = ppm * 1e-6 * tuning.frequency_hz * (time_s + np.arange(count * bool(ppm)) / rate_hz)
             return np.exp(2j * np.pi * cycles) if ppm else None
 
         offset = off_frequency(-self.clock_ppm - tuning.ppm)
-        arrivals: list[tuple[Wave, NDArray, NDArray | None]] = []
+        arrivals: list[tuple[Wave, NDArray, NDArray, NDArray | None]] = []
         for index, source in enumerate(air.transmitters):
             wave = _noise(100 + index) if source.tone_hz is None else _tone(source.tone_hz / rate_hz)
             gate = source.sending(time_s + np.arange(count) / rate_hz) if source.burst_s else None
-            arrivals.append((wave, source.amplitudes(antennas, time_s + count / rate_hz / 2) * world.cables, gate))
+            arrivals.append((wave, source.amplitudes(antennas, time_s + count / rate_hz / 2) * cables, late, gate))
         if air.reference and air.reference_level:
-            path = (
-                world.couplers if world.reference_deg is None else antennas.response(world.reference_deg) * world.cables
-            )
-            arrivals.append((air.reference, air.reference_level * path, off_frequency(air.reference_ppm)))
+            path, path_late = world.couplers, 0 * late
+            if world.reference_deg is not None:
+                path, path_late = antennas.response(world.reference_deg) * cables, late
+            arrivals.append((air.reference, air.reference_level * path, path_late, off_frequency(air.reference_ppm)))
         scales = tuning.noise_rms * self._full_scale
         turns = scales * np.exp(1j * (tuning.phases + self._drift * (time_s - tuning.since_s)))
         for c, (channel, row) in enumerate(zip(self.channels, out, strict=True)):
@@ -253,8 +290,9 @@ class Receivers:
                 np.float32(scales[c]),
                 out=row,
             )
-            for wave, amplitudes, gate in () if tuning.deaf else arrivals:
-                part = wave.read(start - tuning.lags[c], fraction, count) * np.complex64(amplitudes[channel] * turns[c])
+            for wave, amplitudes, delays, gate in () if tuning.deaf else arrivals:
+                part = wave.read(start - tuning.lags[c], fraction - delays[channel], count)
+                part = part * np.complex64(amplitudes[channel] * turns[c])
                 row += part if gate is None else part * gate
             row *= _phase_noise().read(start + self._oscillators[c], 0.0, count)
             if offset is not None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from functools import lru_cache
 from typing import Any
 
@@ -28,6 +29,7 @@ class FullWaveArray:
     """Vertical dipoles into 50 Ω at the array's positions.
 
     Args:
+        frequency_hz: what the wires are cut for. `at` solves the same wires at another.
         tolerance: how roughly it was built. At 1, each position is off by 0.01 wavelengths, each length by 2% and
             each load by 10% (standard deviations).
         scatterers: stray vertical rods, within a wavelength or so of the elements.
@@ -44,7 +46,7 @@ class FullWaveArray:
         seed: int = 0,
         lean_deg: float = 0.0,
     ) -> None:
-        self.array, self.frequency_hz, self.seed = array, frequency_hz, whole("seed", seed, 0)
+        self.array, self.built_hz, self.seed = array, frequency_hz, whole("seed", seed, 0)
         tolerance = number("tolerance", tolerance, 0, 5)
         rng, size = np.random.default_rng(self.seed), array.channels
         positions = array.in_wavelengths(frequency_hz) + tolerance * rng.normal(0, 0.01, (size, 2))
@@ -58,15 +60,26 @@ class FullWaveArray:
 
         leans = np.radians(number("lean", lean_deg, 0, 10)) * rng.normal(0, 0.5**0.5, positions.shape)
         self._wires = positions, lengths, loads, leans
+        self._tune(frequency_hz)
 
+    def at(self, frequency_hz: float) -> FullWaveArray:
+        """The same wires, loads and rods at another frequency."""
+        self.array.in_wavelengths(frequency_hz)  # which refuses one that is out of range
+        other = copy(self)
+        other._tune(frequency_hz)
+        return other
+
+    def _tune(self, frequency_hz: float) -> None:
+        self.frequency_hz, self._detuning = frequency_hz, frequency_hz / self.built_hz
         # The response is a Fourier series in angle, which dies out just past the structure's size in radians.
-        directions = 2 * (int(2 * np.pi * np.linalg.norm(positions, axis=1).max() * 1.2) + 12) + 1
+        reach_wl = np.linalg.norm(self._wires[0], axis=1).max() * self._detuning
+        directions = 2 * (int(2 * np.pi * reach_wl * 1.2) + 12) + 1
         self._orders = np.fft.fftfreq(directions, 1 / directions)
         self._series = lru_cache(maxsize=64)(self._solve)
-        self._rms = np.sqrt((abs(self._series(0.0, 0.0)) ** 2).sum() / size)
+        self._rms = np.sqrt((abs(self._series(0.0, 0.0)) ** 2).sum() / self.array.channels)
 
     def _solve(self, elevation_deg: float, tilt_deg: float) -> NDArray:
-        nec, directions, loads = _structure(*self._wires), len(self._orders), self._wires[2]
+        nec, directions, loads = _structure(*self._wires, self._detuning), len(self._orders), self._wires[2]
         nec.ex_card(1, 1, directions, 0, 90 - elevation_deg, 0, tilt_deg, 0, 360 / directions, 0)
         return np.fft.fft(_currents(nec, directions, len(loads)) * loads, axis=0) / directions
 
@@ -75,7 +88,7 @@ class FullWaveArray:
     ) -> NDArray:
         """Load voltages (..., M), or their derivative per degree, for a wave that may be tilted from vertical.
 
-        Their mean power round the horizon is 1, for a wave that is not tilted.
+        Their mean power round the horizon is 1 at any frequency, for a wave that is not tilted.
         """
         rates, series = 1j * np.radians(self._orders), self._series(elevation_deg, tilt_deg) / self._rms
         return (np.exp(np.asarray(angles_deg, float)[..., None] * rates) * rates**derivative) @ series
@@ -85,7 +98,7 @@ class FullWaveArray:
         loads = self._wires[2]
         columns = []
         for port in range(len(loads)):
-            nec = _structure(*self._wires, frequency_hz / self.frequency_hz)
+            nec = _structure(*self._wires, frequency_hz / self.built_hz)
             nec.ex_card(0, port + 1, _MIDDLE + 1, 0, 1, 0, 0, 0, 0, 0)  # one volt, behind the port's own load
             columns.append(_currents(nec, 1, len(loads))[0])
         root_ohm = np.sqrt(loads.real)
@@ -101,7 +114,7 @@ def _free_spot(wires: NDArray, elements: int, rng: np.random.Generator) -> NDArr
         reach *= 1.01
 
 
-def _structure(positions: NDArray, lengths: NDArray, loads: NDArray, leans: NDArray, detuning: float = 1.0) -> Any:
+def _structure(positions: NDArray, lengths: NDArray, loads: NDArray, leans: NDArray, detuning: float) -> Any:
     """The wires, the first of them loaded at the middle, at ``detuning`` times the frequency that they were cut for."""
     nec = nec_context()
     geometry = nec.get_geometry()

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..errors import InputError, number, whole
+from .cables import cable_response, delayed
 from .fullwave import FullWaveArray
 from .site import ambient_covariance, standing_clutter
 
@@ -106,7 +107,7 @@ def receiver_gains(channels: int, seed: int, boot: int = 0) -> NDArray:
 class Scene:
     """Samples from ``antennas`` behind receivers whose ``gains`` scale signal and noise alike.
 
-    ``ambient_db`` adds noise from all around, of that power over the receivers' own.
+    ``ambient_db`` adds noise from all around, of that power over the receivers' own. ``delays_s`` are the cables'.
     """
 
     def __init__(
@@ -117,11 +118,13 @@ class Scene:
         gains: ArrayLike = 1.0,
         seed: int | Sequence[int] = 0,
         ambient_db: float | None = None,
+        delays_s: ArrayLike = 0.0,
     ) -> None:
         self.antennas, self.transmitters = antennas, tuple(transmitters)
         self._sent, self._since_s, self.sample_rate_hz = 0, 0.0, 1.0  # samples since the rate was set, and when it was
         self.set_sample_rate(sample_rate_hz)
         self.gains = np.broadcast_to(gains, antennas.array.channels)
+        self.delays_s = np.broadcast_to(delays_s, antennas.array.channels)
         self._rng = np.random.default_rng(seed)
         self._ambient_db = ambient_db
         self._colouring = lru_cache(maxsize=1)(self._colour)
@@ -151,17 +154,29 @@ class Scene:
         if self._ambient_db is not None:
             total = np.tensordot(self._colouring(self.antennas, self._ambient_db), total, 1)
         for source in self.transmitters:
-            moving = source.rate_deg_s or source.swing_deg or source.clutter_db is not None
-            amplitudes = source.amplitudes(self.antennas, times[: None if moving else 1].mean(1))
             if source.tone_hz is None:
-                signal = self._noise(times.shape)
-            else:
-                signal = np.exp(2j * np.pi * source.tone_hz * times).astype(np.complex64)
-            if source.burst_s:
-                signal *= source.sending(times)
-            total += amplitudes.T.astype(np.complex64)[:, :, None] * signal
+                total += self._arriving(source, times)
+        if self.delays_s.any():  # the receivers' own noise is white, so it is the same delayed or not
+            total = delayed(total, self.delays_s, self.sample_rate_hz)
+        for source in self.transmitters:
+            if source.tone_hz is not None:
+                total += self._arriving(source, times)
         self._sent += count
-        return total.reshape(len(total), -1)[:, :count] * (NOISE_RMS * self.gains[:, None]).astype(np.complex64)
+        gains = NOISE_RMS * self.gains * cable_response(self.delays_s, self.antennas.frequency_hz)
+        return total.reshape(len(total), -1)[:, :count] * gains[:, None].astype(np.complex64)
+
+    def _arriving(self, source: Transmitter, times: NDArray) -> NDArray:
+        """Its signal (M, *times.shape). A tone is already delayed by the cables."""
+        moving = source.rate_deg_s or source.swing_deg or source.clutter_db is not None
+        amplitudes = source.amplitudes(self.antennas, times[: None if moving else 1].mean(1))
+        if source.tone_hz is None:
+            signal = self._noise(times.shape)
+        else:
+            signal = np.exp(2j * np.pi * source.tone_hz * times).astype(np.complex64)
+            amplitudes = amplitudes * cable_response(self.delays_s, source.tone_hz)
+        if source.burst_s:
+            signal *= source.sending(times)
+        return amplitudes.T.astype(np.complex64)[:, :, None] * signal
 
     @staticmethod
     def _colour(antennas: FullWaveArray, ambient_db: float) -> NDArray:

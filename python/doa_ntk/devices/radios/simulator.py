@@ -4,20 +4,22 @@ import json
 import math
 import time
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache
 from typing import Any
 
 from ...array import SPEED_OF_LIGHT_M_S, Array, check_frequency
 from ...errors import number, whole
+from ...simulation.cables import cable_delays_s
 from ...simulation.fullwave import PAPER_FREQUENCY_HZ, FullWaveArray
 from ...simulation.scene import Scene, Transmitter, parse_transmitters, receiver_gains
 from ...stream.records import Chunk, Segment
+from ...util import typed
 from ...util.uris import query_options
 from .base import Pacer, Radio, Request, Tuning, paced_size
 
 SAMPLE_RATE_HZ = 200e3
 _OPTIONS = {"source": "", "tolerance": "0", "scatterers": "0", "receivers": "0", "seed": "0", "boot": "0"}
-_OPTIONS |= {"lean": "0", "clutter": "", "ambient": ""}
+_OPTIONS |= {"lean": "0", "clutter": "", "ambient": "", "built": "", "cables": "0"}
 _KNOWN_SNR_DB = 20.0  # of the transmitter that stands in for the user's in a sweep
 
 
@@ -32,22 +34,20 @@ class Simulator(Radio):
             for key, high in (("clutter", 20), ("ambient", 60))
         )
         self._transmitters = self._on_site(*parse_transmitters([value for key, value in pairs if key == "source"]))
-        frequency_hz = check_frequency(PAPER_FREQUENCY_HZ if request.frequency_hz is None else request.frequency_hz)
-        array = request.array or Array.ula(request.channels or 6, 0.3 * SPEED_OF_LIGHT_M_S / frequency_hz)
+        built_hz = check_frequency(typed.hertz("built", options["built"])) if options["built"] else None
+        frequency_hz = (built_hz or PAPER_FREQUENCY_HZ) if request.frequency_hz is None else request.frequency_hz
+        frequency_hz = check_frequency(frequency_hz)
+        built_hz = built_hz or frequency_hz
+        array = request.array or Array.ula(request.channels or 6, 0.3 * SPEED_OF_LIGHT_M_S / built_hz)
         seed, boot = whole("seed", options["seed"], 0), whole("boot", options["boot"], 0)
-        self._build = partial(
-            FullWaveArray,
-            array,
-            tolerance=options["tolerance"],
-            scatterers=options["scatterers"],
-            seed=seed,
-            lean_deg=options["lean"],
-        )
+        built = FullWaveArray(array, built_hz, options["tolerance"], options["scatterers"], seed, options["lean"])
+        self._antennas = lru_cache(maxsize=64)(lambda hz: built if hz == built_hz else built.at(hz))
         gains = (
             receiver_gains(array.channels, seed, boot) if whole("receivers", options["receivers"], 0, 1) or boot else 1
         )
         rate_hz = SAMPLE_RATE_HZ if request.sample_rate_hz is None else request.sample_rate_hz
-        self.scene = Scene(self._build(frequency_hz), self._transmitters, rate_hz, gains, [seed, 3, boot], ambient_db)
+        antennas, delays_s = self._antennas(frequency_hz), cable_delays_s(array.channels, options["cables"], seed)
+        self.scene = Scene(antennas, self._transmitters, rate_hz, gains, [seed, 3, boot], ambient_db, delays_s)
         self.channels, self.sample_rate_hz = array.channels, self.scene.sample_rate_hz
         self.start_s = 0.0  #: Unix time of the scene's time zero
         self._name, self.request = "sim:" + address, request
@@ -83,7 +83,7 @@ class Simulator(Radio):
 
     def tune(self, frequency_hz: float) -> None:
         if (frequency_hz := check_frequency(frequency_hz)) != self.tuning.frequency_hz:
-            self.scene.antennas, self._broken = self._build(frequency_hz), True
+            self.scene.antennas, self._broken = self._antennas(frequency_hz), True
 
     def set_sample_rate(self, sample_rate_hz: float) -> None:
         if number("the sample rate in Hz", sample_rate_hz) != self.sample_rate_hz:
