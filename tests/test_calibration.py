@@ -62,9 +62,12 @@ def test_the_fingerprint_follows_all_that_changes_a_result(calibration):
         "receiver_gains": [1, 1j, 1, 1, 1, 1],
         "realignment": (90, 5, False),
         "phase_epoch": "a",
+        "label_sigma_deg": 1,
+        "stretch": 1,
+        "heading_sigma_deg": 1,
     }
-    notes = {"times_s": 5, "radio_settings": '{"a": 1}'}
-    assert {*changes, *notes} == set(calibration._fields())
+    notes = {"times_s": 5, "radio_settings": '{"a": 1}', "route": [[1, 2, 0]], "notes": "a"}
+    assert {*changes, *notes, "heading_deg"} == set(calibration._fields())
     assert len(
         {calibration.replace(**{name: value}).fingerprint for name, value in changes.items()}
         - {calibration.fingerprint}

@@ -14,16 +14,21 @@ from .errors import InputError, number
 from .learning.frequencies import middle_frequency
 from .learning.measurements import Measurements, Realignment
 from .radio_state import RadioState
+from .util.angles import wrap
 from .util.archives import read_arrays
 from .util.files import PathLike, replacing
 
 FORMAT = "gr-doa_ntk calibration"
 VERSION = 2
 MAX_POINTS = 20_000
-_PER_POINT = ("frequency_hz", "angles_deg", "covariances", "snapshots", "times_s", "radio_settings", "receiver_gains")
-_OF_ALL = ("alignment_error", "turning", "verification", "realignment", "phase_epoch")
+_PER_POINT: tuple[str, ...] = ("frequency_hz", "angles_deg", "covariances", "snapshots", "times_s", "radio_settings")
+_PER_POINT += ("receiver_gains", "label_sigma_deg", "stretch")
+_OF_ALL: tuple[str, ...] = ("alignment_error", "turning", "verification", "realignment", "phase_epoch")
+_OF_ALL += ("heading_deg", "heading_sigma_deg", "route", "notes")
+_OF_SURVEYS = ("label_sigma_deg", "stretch", "heading_deg", "heading_sigma_deg", "route", "notes")  # stored if known
+_UNHASHED = ("times_s", "radio_settings", "turning", "phase_epoch", "route", "notes")
 _SINCE_VERSION_2 = ("receiver_gains", "realignment", "phase_epoch")
-_OPTIONAL = ("turning", "verification", *_SINCE_VERSION_2)
+_OPTIONAL = ("turning", "verification", *_SINCE_VERSION_2, *_OF_SURVEYS)
 _CHECKED_AT_ONCE = 256  # points, so that the working memory stays small
 _UNKNOWN_PHASES = "the receivers' phases are unknown, for no reference ties them to the sweep's. Realign."
 COUNTER_CLOCKWISE, CLOCKWISE = "counter-clockwise", "clockwise"
@@ -47,6 +52,13 @@ class Calibration:
         receiver_gains: (N, M) the complex factor by which each receiver has changed since each point was measured.
         realignment: the three values of a `Realignment`, or none.
         phase_epoch: for a radio that cannot measure its phases, the `RadioState`'s that the calibration holds in.
+        label_sigma_deg: (N,) the standard error of each angle; zero if unknown.
+        stretch: (N,) for the points of a walk or a drive, a number from 1 that neighbours in time share, as they
+            share their errors. Zero for a point that stands alone.
+        heading_deg: the true bearing of 0°; NaN if unknown.
+        heading_sigma_deg: an error that all the true bearings share. It is added to every bearing's sigma.
+        route: (R, 3) metres east and north along a walk or a drive, and what became of each place: a `Fate`.
+        notes: what was found on the way, for the report.
     """
 
     def __init__(
@@ -64,6 +76,12 @@ class Calibration:
         receiver_gains: ArrayLike = 1.0,
         realignment: ArrayLike | None = None,
         phase_epoch: str = "",
+        label_sigma_deg: ArrayLike = 0.0,
+        stretch: ArrayLike = 0,
+        heading_deg: float = np.nan,
+        heading_sigma_deg: float = 0.0,
+        route: ArrayLike = (),
+        notes: str = "",
     ) -> None:
         self.array = Array.parse(array)
         points = np.size(angles_deg)
@@ -78,6 +96,16 @@ class Calibration:
         self.alignment_error = number("alignment_error", alignment_error, 0, 1e3)
         self.turning, self.verification = check_turning(turning), np.array(verification, float).reshape(-1, 3)
         self.realignment, self.phase_epoch = _checked_realignment(realignment), str(phase_epoch)
+        self.label_sigma_deg = _per_point("label_sigma_deg", label_sigma_deg, float, points)
+        stretch = _per_point("stretch", stretch, float, points)
+        known = heading_deg == heading_deg
+        self.heading_deg = float(wrap(number("the heading", heading_deg, -720, 720), 0)) if known else np.nan
+        self.heading_sigma_deg = number("the heading's sigma", heading_sigma_deg, 0, 180)
+        self.route, self.notes = np.array(route, float).reshape(-1, 3), str(notes)
+        if known and not self.turning:
+            raise InputError("a calibration with a heading must say which way its angles turn")
+        if not (abs(self.route) < 1e8).all():
+            raise InputError("each row of the route must be metres east, metres north and a code")
         if not ((self.verification >= [-720, -180, 0]) & (self.verification <= [720, 180, 1])).all():
             raise InputError("each row of the verification must be an angle, an error in degrees and a share")
         for extreme in (np.min, np.max):
@@ -85,6 +113,9 @@ class Calibration:
             number("snapshots", extreme(self.snapshots), 1, 1e15)
             number("each receiver's gain", extreme(abs(self.receiver_gains)), 1e-6, 1e6)
             self.array.in_wavelengths(check_frequency(extreme(self.frequency_hz)))
+            number("each angle's sigma", extreme(self.label_sigma_deg), 0, 180)
+            number("each stretch", extreme(stretch), 0, 1e9)
+        self.stretch = stretch.astype(int)
         self.covariances = self._checked(np.array(covariances, dtype=complex))
 
     def _checked(self, covariances: NDArray) -> NDArray:
@@ -113,11 +144,23 @@ class Calibration:
     def _fields(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in (*_PER_POINT, *_OF_ALL)}
 
+    def _known_fields(self) -> dict[str, Any]:
+        """Without those of walks and landmarks that say nothing."""
+        known = {
+            "label_sigma_deg": self.label_sigma_deg.any(),
+            "stretch": self.stretch.any(),
+            "heading_deg": not np.isnan(self.heading_deg),
+            "heading_sigma_deg": self.heading_sigma_deg,
+            "route": len(self.route),
+            "notes": self.notes,
+        }
+        return {name: value for name, value in self._fields().items() if known.get(name, True)}
+
     def replace(self, **fields: Any) -> Calibration:
         """This calibration with other values for some of its arguments."""
         if "receiver_gains" not in fields and (self.receiver_gains == 1).all():
             fields["receiver_gains"] = 1.0  # which suits any number of points
-        return Calibration(self.array, **self._fields() | fields)
+        return Calibration(self.array, **self._known_fields() | fields)
 
     @cached_property
     def measurements(self) -> Measurements:
@@ -127,7 +170,8 @@ class Calibration:
             covariances = covariances * gains[:, :, None]
             covariances *= gains[:, None].conj()
         points = self.frequency_hz, self.angles_deg, covariances, self.snapshots
-        return Measurements(self.array, *points, self.alignment_error, self.verification, self.realignment)
+        errors = self.label_sigma_deg, self.stretch, self.heading_sigma_deg
+        return Measurements(self.array, *points, self.alignment_error, self.verification, self.realignment, *errors)
 
     @property
     def usual_frequency_hz(self) -> float:
@@ -154,8 +198,8 @@ class Calibration:
         digest = hashlib.sha256(
             self.array.positions_m.tobytes() + f"{self.turning} {self.phase_epoch}".encode(errors="replace")
         )
-        for name, value in self._fields().items():
-            if name not in ("times_s", "radio_settings", "turning", "phase_epoch") and value is not None:
+        for name, value in self._known_fields().items():
+            if name not in _UNHASHED and value is not None:
                 digest.update(np.ascontiguousarray(value).ravel().data)
         return f"cal-{digest.hexdigest()[:10]}"
 
@@ -165,9 +209,17 @@ class Calibration:
         return self.replace(**chosen)
 
     def merged(self, other: Calibration) -> Calibration:
-        """This calibration's points, then the other's. The receivers' phases must not have changed between them."""
+        """This calibration's points, then the other's. The receivers' phases must not have changed between them.
+
+        If both have a heading, the array is taken not to have moved, and the other's angles count from this one's.
+        """
         if other.array != self.array:
             raise InputError("the two calibrations are of different arrays")
+        headed = other if np.isnan(self.heading_deg) else self
+        if self.turning == other.turning and abs(turn_deg := wrap(other.heading_deg - self.heading_deg)) > 0:
+            turn_deg = turn_deg if self.turning == CLOCKWISE else -turn_deg
+            other = other.replace(angles_deg=wrap(other.angles_deg + turn_deg, 0))
+        other = other.replace(stretch=np.where(other.stretch, other.stretch + self.stretch.max(), 0))
         joined = {name: np.concatenate([getattr(self, name), getattr(other, name)]) for name in _PER_POINT}
         if self.turning and other.turning not in ("", self.turning):
             raise InputError("the two calibrations' angles turn opposite ways")
@@ -178,6 +230,10 @@ class Calibration:
             turning=self.turning or other.turning,
             verification=np.concatenate([self.verification, other.verification]),
             realignment=max(realignments, key=lambda each: (not each.checked, each.sigma_deg), default=None),
+            heading_deg=headed.heading_deg,
+            heading_sigma_deg=max(self.heading_sigma_deg, other.heading_sigma_deg),
+            route=np.concatenate([self.route, other.route]),
+            notes=f"{self.notes} {other.notes}".strip(),
         )
 
     def realigned(
@@ -211,8 +267,9 @@ class Calibration:
 
         It has the lowest version that can hold it.
         """
-        plain = not (self.realignment or self.phase_epoch or (self.receiver_gains != 1).any())
-        fields: Any = self._fields() | {"realignment": np.array(self.realignment or (), float)}
+        fields: Any = self._known_fields() | {"realignment": np.array(self.realignment or (), float)}
+        surveyed = fields.keys() & _OF_SURVEYS
+        plain = not (self.realignment or self.phase_epoch or (self.receiver_gains != 1).any() or surveyed)
         fields = {name: value for name, value in fields.items() if not (plain and name in _SINCE_VERSION_2)}
         version = 1 if plain else VERSION
         with replacing(path) as file:

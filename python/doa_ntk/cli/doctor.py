@@ -40,7 +40,8 @@ _GNU_RADIO_ADVICE = (
     "Install GNU Radio 3.10, then gr-doa_ntk into the same Python. A virtual environment needs --system-site-packages."
 )
 _NUMPY_ADVICE = "GNU Radio was built for another NumPy: pip uninstall numpy to uncover the distribution's own."
-_LIBRARIES = "numpy scipy numba PyNEC sigmf soundfile filelock jinja2 pygal threadpoolctl tqdm websockets".split()  # noqa: SIM905
+_LIBRARIES = ["numpy", "scipy", "numba", "PyNEC", "sigmf", "soundfile", "filelock", "jinja2", "pygal", "threadpoolctl"]
+_LIBRARIES += ["tqdm", "websockets", "geographiclib", "gpxpy", "pynmea2"]
 _LAUNCHER_ADVICE = "Start it with: doa-ntk companion"
 
 

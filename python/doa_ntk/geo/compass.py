@@ -18,6 +18,20 @@ class Orientation(NamedTuple):
 
     turning: str = ""  # of its labels, if recorded
     axis_deg: float = np.nan  # of a line array
+    heading_deg: float = np.nan  # the true bearing of its 0°, if it was made from true bearings
+
+
+def heading(station: Station, orientation: Orientation) -> float | None:
+    """The true bearing of 0°: the station's own, or else the calibration's, if either has one."""
+    if station.heading_deg is None and not np.isnan(orientation.heading_deg):
+        return orientation.heading_deg
+    return station.heading_deg
+
+
+def gives_true_bearings(station: Station, orientation: Orientation) -> bool:
+    """Whether they are asked for, by a station's heading, or are there for the taking. A line needs ``faces`` too."""
+    sided = np.isnan(orientation.axis_deg) or station.faces_deg is not None
+    return station.heading_deg is not None or (sided and heading(station, orientation) is not None)
 
 
 def clockwise(angles_deg: ArrayLike) -> NDArray:
@@ -27,7 +41,7 @@ def clockwise(angles_deg: ArrayLike) -> NDArray:
 
 def check_orientation(station: Station, orientation: Orientation) -> None:
     """Raise unless these bearings can be put on the compass with no risk of a mirror image."""
-    if station.heading_deg is None:
+    if heading(station, orientation) is None:
         raise InputError("true bearings need the station's heading: the compass bearing of the array's 0°")
     if not orientation.turning:
         raise InputError(
@@ -48,12 +62,12 @@ def check_orientation(station: Station, orientation: Orientation) -> None:
 def as_compass(station: Station, orientation: Orientation, angles_deg: ArrayLike) -> NDArray:
     """Each direction's compass bearing, unwrapped, on whichever side of a line array it lies."""
     turned = np.asarray(angles_deg) if orientation.turning == CLOCKWISE else clockwise(angles_deg)
-    return (station.heading_deg or 0.0) + turned
+    return (heading(station, orientation) or 0.0) + turned
 
 
 def from_compass(station: Station, orientation: Orientation, bearings_deg: ArrayLike) -> NDArray:
     """The inverse of `as_compass`."""
-    turned = np.asarray(bearings_deg, float) - (station.heading_deg or 0.0)
+    turned = np.asarray(bearings_deg, float) - (heading(station, orientation) or 0.0)
     return turned if orientation.turning == CLOCKWISE else clockwise(turned)
 
 

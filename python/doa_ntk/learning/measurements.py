@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from ..array import Array
 
+_OPTIONAL_PER_POINT = ("label_sigma_deg", "stretch")
+
 
 class Realignment(NamedTuple):
     """The transmitter that last restored the receivers' phases. Every bearing is as far out as it was."""
@@ -31,6 +33,15 @@ class Measurements:
     alignment_error: float = 0.0
     verification: NDArray = field(default_factory=lambda: np.zeros((0, 3)))
     realignment: Realignment | None = None
+    label_sigma_deg: NDArray = field(default_factory=lambda: np.zeros(()))
+    stretch: NDArray = field(default_factory=lambda: np.zeros((), int))
+    heading_sigma_deg: float = 0.0
+
+    def __post_init__(self) -> None:
+        for name in _OPTIONAL_PER_POINT:
+            values = np.asarray(getattr(self, name))
+            if values.shape != self.angles_deg.shape and not values.any():  # unknown suits any number of points
+                object.__setattr__(self, name, np.zeros(len(self), values.dtype))
 
     def __len__(self) -> int:
         return len(self.angles_deg)
@@ -42,5 +53,5 @@ class Measurements:
 
     def select(self, points: Any) -> Measurements:
         """These points: indices, a slice or a mask."""
-        names = ("frequency_hz", "angles_deg", "covariances", "snapshots")
+        names = ("frequency_hz", "angles_deg", "covariances", "snapshots", *_OPTIONAL_PER_POINT)
         return replace(self, **{name: getattr(self, name)[points] for name in names})

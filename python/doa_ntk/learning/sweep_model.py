@@ -47,6 +47,8 @@ def learn_sweep(unsorted: Measurements, kernel_fn: KernelFn | None = None) -> Ar
         if sweep.realignment:  # its transmitter's place is an error along the manifold, of one size everywhere
             moved = sweep.realignment.sigma_deg * speed(table, np.array([sweep.realignment.angle_deg]))
             table = table._replace(tangent=table.tangent + moved**2)
+        turned = sweep.heading_sigma_deg * speed(table, np.linspace(0, 360, len(table.tangent), endpoint=False))
+        table = table._replace(tangent=table.tangent + turned**2)
         around = partial(diffuse_covariance, response.layout, coverage, partial(responses, table))
         receivers = receivers.among(around([0.0]), around(SKY_DEG))
     outliers = np.sort(np.delete(order, used))
