@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from ..pipeline.batch import Origin
     from ..station import Station
 
+_SAME_HEADING_DEG = 0.5  # a heading that was rounded to a whole degree
+
 
 def add_method(parser: ArgumentParser, methods: Collection[str]) -> None:
     parser.add_argument("--method", default=DEFAULT_METHOD, choices=methods, help="default: %(default)s")
@@ -84,13 +86,20 @@ def logs(
     args: Namespace, station: Station, origin: Origin, printed: bool = True, queued: bool = False, named: bool = False
 ) -> list[Log]:
     """The --log file, and one on standard output if it is ``printed``. They give true bearings if the station can."""
-    from ..geo.compass import check_orientation
+    from ..geo.compass import check_orientation, gives_true_bearings
     from ..outputs.log import Log
     from ..outputs.text_sinks import QueuedSink, Sink
+    from ..util.angles import wrap
 
-    if station.heading_deg is not None:
+    if gives_true_bearings(station, origin.orientation) or getattr(args, "serve", None):
         check_orientation(station, origin.orientation)
+    if station.heading_deg is not None and abs(wrap(station.heading_deg - origin.heading_deg)) > _SAME_HEADING_DEG:
+        terminal.say(
+            f"The station's heading, {station.heading_deg:g}°, is used. The calibration found {origin.heading_deg:.1f}°"
+            ": unless the array has been turned since, take heading out of the station file."
+        )
     columns: dict[str, Any] = {"tracked": args.track, "named": named, "station": station}
+    columns["orientation"] = origin.orientation
     made = [Log.appending(args.log, **columns)] if args.log else []
     if printed:
         file = terminal.results_file(needed=not (made or queued))

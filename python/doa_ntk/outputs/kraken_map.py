@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from ..errors import InputError
-from ..geo.compass import clockwise, true_bearings
+from ..geo.compass import check_orientation, clockwise, heading, true_bearings
 from ..pipeline.batch import Batch, Origin
 from ..station import Station
 from ..util.angles import wrap
@@ -49,9 +49,9 @@ class MapServer:
     """Serves each channel's newest trusted bearing, the strongest of its frame, until it is two seconds old."""
 
     def __init__(self, station: Station, address: str = DEFAULT_ADDRESS) -> None:
-        if station.latitude_deg is None or station.longitude_deg is None or station.heading_deg is None:
+        if station.latitude_deg is None or station.longitude_deg is None:
             raise InputError("a map needs a station file with latitude, longitude and heading")
-        self.station, self._heading_deg = station, station.heading_deg
+        self.station, self._heading_deg = station, station.heading_deg or 0.0
         self._address = host_and_port(f"127.0.0.1:{address}" if address.isdigit() else address, 8081, "the map", 0)[0]
         self._sightings: dict[int, Sighting] = {}
         self._server: ThreadingHTTPServer | None = None
@@ -102,6 +102,8 @@ class MapServer:
 
     def write(self, batch: Batch) -> None:
         _, found, _, origin = batch
+        check_orientation(self.station, origin.orientation)
+        self._heading_deg = heading(self.station, origin.orientation) or 0.0
         for frame in np.flatnonzero(found.trusted_sources.any(1))[-1:]:
             source = frame, np.where(found.trusted_sources[frame], found.snr_db[frame], -np.inf).argmax()
             bearing_deg = true_bearings(self.station, origin.orientation, found.angles_deg[source])
@@ -129,8 +131,8 @@ class MapServer:
                 *(
                     station.latitude_deg,
                     station.longitude_deg,
-                    station.heading_deg,
-                    station.heading_deg,
+                    self._heading_deg,
+                    self._heading_deg,
                     "GPS",
                     *"RRRR",
                 ),
@@ -147,7 +149,7 @@ class MapServer:
         position = {
             "LATITUDE": station.latitude_deg,
             "LONGITUDE": station.longitude_deg,
-            "HEADING": station.heading_deg,
+            "HEADING": self._heading_deg,
             "SPEED": 0,
         }
         fields = {

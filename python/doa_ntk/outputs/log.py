@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..geo.compass import true_bearings
+from ..geo.compass import Orientation, gives_true_bearings, true_bearings
 from ..pipeline.batch import Batch
 from ..station import Station
 from ..util.files import PathLike, check_writable, expanded
@@ -26,6 +26,7 @@ class Log:
     """Writes to ``sink``, from any thread.
 
     ``tracked`` and ``named`` add a column each, and so does a ``station`` with a heading: the true bearing, if trusted.
+    A calibration's heading does too, if the log is new. Its ``orientation`` is given, or else is the first batch's.
     """
 
     def __init__(
@@ -35,12 +36,19 @@ class Log:
         named: bool = False,
         station: Station | None = None,
         as_json: bool = False,
+        orientation: Orientation | None = None,
     ) -> None:
         self._sink, self._as_json, self._lock = sink, as_json, threading.Lock()
-        self.station = station if station and station.heading_deg is not None else None
-        self._header = [*_COLUMNS, *["bearing_deg"] * bool(self.station), *["track"] * tracked, *["file"] * named]
-        self._header += _ADDED
-        self._started, self._name = as_json, ""
+        self.station = station or Station()
+        self._header = [*_COLUMNS, *["track"] * tracked, *["file"] * named, *_ADDED]
+        self._started, self._name = False, ""
+        if self.station.heading_deg is not None:
+            self._add_bearings()
+        self._orientation = orientation or Orientation()
+
+    def _add_bearings(self) -> None:
+        if "bearing_deg" not in self._header:
+            self._header.insert(len(_COLUMNS), "bearing_deg")
 
     @classmethod
     def appending(cls, path: PathLike, **options: Any) -> Log:
@@ -55,6 +63,8 @@ class Log:
         if first := stream.readline(4096).decode(errors="replace"):
             if not log._as_json or first.rstrip().endswith("}"):  # a row that was cut short does not show its columns
                 log._header = [name for name in log._header if name not in _ADDED or _has(first, name, log._as_json)]
+            if _has(first, "bearing_deg", log._as_json):
+                log._add_bearings()
             if not (first.startswith('{"time_s"') if log._as_json else first.strip() == ",".join(log._header)):
                 stream.close()
                 raise InputError(f"{path} holds something with other columns: log to a new file")
@@ -71,11 +81,16 @@ class Log:
         """Write the header, if that has not been done. A reader that has gone shows at the next `write`."""
         if not self._started:
             self._started = True
+            if gives_true_bearings(self.station, self._orientation):
+                self._add_bearings()
             with contextlib.suppress(BrokenPipeError):
-                self._sink.write(",".join(self._header) + "\n")
+                self._sink.write("" if self._as_json else ",".join(self._header) + "\n")
 
     def write(self, batch: Batch) -> None:
         times_s, found, identities, origin = batch
+        with self._lock:
+            self._orientation = origin.orientation
+            self.start()
         at = np.nonzero(~np.isnan(found.angles_deg))
         frame, trusted = at[0], found.trusted_sources[at]
         # In single precision, as messages carry them, so that a flowgraph's log has the same rows as a command's.
@@ -95,7 +110,8 @@ class Log:
             "track": [None] * len(frame) if identities is None else [each or None for each in identities[at].tolist()],
             "file": [self._name] * len(frame),
         }
-        if self.station:
+        columns["bearing_deg"] = [None] * len(frame)
+        if gives_true_bearings(self.station, origin.orientation):
             bearings = true_bearings(self.station, origin.orientation, angles).round(3).astype(object)
             columns["bearing_deg"] = np.where(trusted, bearings, np.array(None)).tolist()
         rows = zip(*(columns[name] for name in self._header), strict=True)
@@ -105,7 +121,6 @@ class Log:
         else:
             csv.writer(text, lineterminator="\n").writerows(rows)
         with self._lock:
-            self.start()
             self._sink.write(text.getvalue())
 
     def close(self, patience_s: float | None = None) -> None:

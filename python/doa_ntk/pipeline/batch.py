@@ -20,10 +20,11 @@ class Origin(NamedTuple):
     circular: bool = False  # whether the array is an even circle
     noise_dbfs: float = np.nan  # of one element, lately; a source's power is this plus its SNR
     method: str = ""  # that found them
+    heading_deg: float = np.nan  # the true bearing of 0°, if the calibration knows it
 
     @property
     def orientation(self) -> Orientation:
-        return Orientation(self.turning, self.axis_deg)
+        return Orientation(self.turning, self.axis_deg, self.heading_deg)
 
 
 class Batch(NamedTuple):

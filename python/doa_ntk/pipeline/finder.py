@@ -99,7 +99,8 @@ class Finder:
         axis_deg = np.nan if model.coverage.front_deg is None else float(model.coverage.front_deg)
         named = (calibration.fingerprint, calibration.turning) if calibration else ("", "")
         method = self.estimator.method
-        return Origin(*named, axis_deg, float(model.frequency_hz), circular=self._circular, method=method)
+        origin = Origin(*named, axis_deg, float(model.frequency_hz), circular=self._circular, method=method)
+        return origin._replace(heading_deg=calibration.heading_deg) if calibration else origin
 
     def compile_now(self) -> None:
         """Load the kernels, so that samples need not queue up meanwhile."""

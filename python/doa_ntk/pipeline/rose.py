@@ -16,13 +16,17 @@ class Rose:
 
     Attributes:
         north_up: whether it reads in true bearings.
-        obstacle: why it does not, though the station has a heading.
+        obstacle: why it does not, though it has a heading.
         span_deg: the ends of an axis of readings.
     """
 
     def __init__(self, station: Station, orientation: compass.Orientation, view: dict[str, Any]) -> None:
         self._station, self._orientation, self._view = station, orientation, view
-        self.is_line, self.north_up, self.obstacle = view["is_line"], station.heading_deg is not None, ""
+        self.is_line, self.north_up, self.obstacle = (
+            view["is_line"],
+            compass.heading(station, orientation) is not None,
+            "",
+        )
         if self.north_up:
             try:
                 compass.check_orientation(station, orientation)
