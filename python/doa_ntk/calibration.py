@@ -24,8 +24,8 @@ MAX_POINTS = 20_000
 _PER_POINT: tuple[str, ...] = ("frequency_hz", "angles_deg", "covariances", "snapshots", "times_s", "radio_settings")
 _PER_POINT += ("receiver_gains", "label_sigma_deg", "stretch")
 _OF_ALL: tuple[str, ...] = ("alignment_error", "turning", "verification", "realignment", "phase_epoch")
-_OF_ALL += ("heading_deg", "heading_sigma_deg", "route", "notes")
-_OF_SURVEYS = ("label_sigma_deg", "stretch", "heading_deg", "heading_sigma_deg", "route", "notes")  # stored if known
+_OF_ALL += ("heading_deg", "heading_sigma_deg", "route", "notes", "matched_cables")
+_OF_SURVEYS = ("label_sigma_deg", "stretch", *_OF_ALL[_OF_ALL.index("heading_deg") :])  # stored if known
 _UNHASHED = ("times_s", "radio_settings", "turning", "phase_epoch", "route", "notes")
 _SINCE_VERSION_2 = ("receiver_gains", "realignment", "phase_epoch")
 _OPTIONAL = ("turning", "verification", *_SINCE_VERSION_2, *_OF_SURVEYS)
@@ -59,6 +59,7 @@ class Calibration:
         heading_sigma_deg: an error that all the true bearings share. It is added to every bearing's sigma.
         route: (R, 3) metres east and north along a walk or a drive, and what became of each place: a `Fate`.
         notes: what was found on the way, for the report.
+        matched_cables: whether the cables are known to be alike, so that a few points speak for every direction.
     """
 
     def __init__(
@@ -82,6 +83,7 @@ class Calibration:
         heading_sigma_deg: float = 0.0,
         route: ArrayLike = (),
         notes: str = "",
+        matched_cables: bool = False,
     ) -> None:
         self.array = Array.parse(array)
         points = np.size(angles_deg)
@@ -102,6 +104,7 @@ class Calibration:
         self.heading_deg = float(wrap(number("the heading", heading_deg, -720, 720), 0)) if known else np.nan
         self.heading_sigma_deg = number("the heading's sigma", heading_sigma_deg, 0, 180)
         self.route, self.notes = np.array(route, float).reshape(-1, 3), str(notes)
+        self.matched_cables = bool(matched_cables)
         if known and not self.turning:
             raise InputError("a calibration with a heading must say which way its angles turn")
         if not (abs(self.route) < 1e8).all():
@@ -153,6 +156,7 @@ class Calibration:
             "heading_sigma_deg": self.heading_sigma_deg,
             "route": len(self.route),
             "notes": self.notes,
+            "matched_cables": self.matched_cables,
         }
         return {name: value for name, value in self._fields().items() if known.get(name, True)}
 
@@ -170,7 +174,7 @@ class Calibration:
             covariances = covariances * gains[:, :, None]
             covariances *= gains[:, None].conj()
         points = self.frequency_hz, self.angles_deg, covariances, self.snapshots
-        errors = self.label_sigma_deg, self.stretch, self.heading_sigma_deg
+        errors = self.label_sigma_deg, self.stretch, self.heading_sigma_deg, self.matched_cables
         return Measurements(self.array, *points, self.alignment_error, self.verification, self.realignment, *errors)
 
     @property

@@ -36,6 +36,7 @@ class Measurements:
     label_sigma_deg: NDArray = field(default_factory=lambda: np.zeros(()))
     stretch: NDArray = field(default_factory=lambda: np.zeros((), int))
     heading_sigma_deg: float = 0.0
+    matched_cables: bool = False
 
     def __post_init__(self) -> None:
         for name in _OPTIONAL_PER_POINT:
