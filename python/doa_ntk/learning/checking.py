@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from ..dsp.sources import ANGLE, SNR, STATUS, VARIANCE, find_sources
 from ..status import Status
 from ..util.angles import wrap
+from .band import Band
 from .measurements import Measurements, Realignment
 from .model import ArrayModel
 from .realignment import BY_EYE_DEG, known_source, model_for_capture
@@ -55,7 +56,7 @@ def check_realignment(
     frequency_hz: float | None = None,
 ) -> Verdict:
     """Whether a capture is found at its known angle, with no allowance for a misplaced transmitter."""
-    model = model_for_capture(replace(measured, realignment=None), frequency_hz, "check")
+    model = model_for_capture(Band(replace(measured, realignment=None)), frequency_hz, "check")
     realignment = measured.realignment
     angle_deg, heard = known_source(model, covariance, angle_deg, snapshots, "check")
     columns, _, codes = find_sources(model.table, heard, model.array.channels - 1, 1)

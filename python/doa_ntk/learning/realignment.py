@@ -22,8 +22,7 @@ def has_second_signal(found: Subspaces) -> NDArray:
     return (found.rank > 1) & (values[:, 1] > np.maximum(_SECOND_SIGNAL * values[:, 0], 4 * values[:, -1]))
 
 
-def model_for_capture(measured: Measurements, frequency_hz: float | None, purpose: str) -> ArrayModel:
-    band = Band(measured)
+def model_for_capture(band: Band, frequency_hz: float | None, purpose: str) -> ArrayModel:
     if frequency_hz is None and len(band.swept_hz) > 1:
         raise InputError(f"cannot {purpose}: the calibration holds several frequencies, so give the capture's")
     model = band.at(frequency_hz)
@@ -57,7 +56,8 @@ def receiver_change(
     measured: Measurements, covariance: ArrayLike, angle_deg: float, snapshots: float | None, frequency_hz: float | None
 ) -> tuple[NDArray, float]:
     """Each channel's complex change (M,), and the variance of the error that applying it leaves in the response."""
-    model = model_for_capture(measured, frequency_hz, "realign")
+    band = Band(measured)
+    model = model_for_capture(band, frequency_hz, "realign")
     angle_deg, found = known_source(model, covariance, angle_deg, snapshots, "realign")
     expected = model.response(np.array([angle_deg]))[0]
     change = found.vectors[0, 0] / expected
@@ -74,4 +74,7 @@ def receiver_change(
     # A power cycle leaves gains alone, so only a change far beyond this capture's own error is believed.
     if (abs(np.log(abs(change))) < 5 * spread).all():
         change /= abs(change)
-    return change, float(max(np.mean(spread**2) * 2 / len(change), 0))
+    # Off the swept frequency the change takes in what unknown cables do, and so puts that into the sweep.
+    swept = band.sweep(band.nearest_hz(model.frequency_hz))
+    along = model.table.tangent[model.rows(angle_deg)] - swept.table.tangent[swept.rows(angle_deg)]
+    return change, float(max(np.mean(spread**2) * 2 / len(change), 2 * along, 0))
