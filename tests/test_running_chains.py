@@ -113,3 +113,12 @@ def test_levels_are_from_before_an_alignment_has_evened_them():
     evened = converted / abs(converted).std(1, keepdims=True) / 100
     levels_db = Integrity(6).push(Chunk(evened, Segment()), converted).levels_db
     assert levels_db == pytest.approx(10 * np.log10(np.mean(abs(converted) ** 2, 1)), abs=0.5)
+
+
+def test_the_paper_s_chain_follows_a_retune():
+    source, covariance = front("sim:?source=40&clutter=-40")
+    with running(source, covariance, blocks.PrfRoots(EXAMPLE), blocks.NtkRegressionSink(EXAMPLE)) as state:
+        until(lambda: trusted(state) == [40])
+        source.change(frequency_hz=3.6e9)  # which would move the bearing to 38°
+        until(lambda: state.shown.needles and state.shown.needles[0].frequency_hz == 3.6e9 and trusted(state))
+        assert state.shown.needles[0].angle_deg == pytest.approx(40, abs=1)

@@ -15,37 +15,47 @@ from numpy.typing import NDArray
 #: The RMS change of an element's relative response for each unit of log frequency, where no second sweep shows it.
 #: Coupled half-wave dipoles give 1 to 3.
 USUAL_SLOPE = 3.0
-_USUAL_LENGTH = 0.15  # the bandwidth of a dipole
-_SLOPES, _LENGTHS = np.geomspace(0.5, 32, 13), _USUAL_LENGTH * 2.0 ** np.arange(-3, 2.1, 0.5)
+_USUAL_LENGTH = 0.1  # between the bandwidths of a dipole and of a stray rod near it
+_SLOPES, _LENGTHS = np.geomspace(0.5, 32, 13), _USUAL_LENGTH * 2.0 ** np.arange(-2.5, 2.6, 0.5)
 _NOISE_SHARES = (0.03, 0.2, 1.0)  # of a sweep's error, the part that another frequency's does not share
+_NEGLIGIBLE = 8.0  # of log probability
 _DRAWS = 12  # as many independent ones as the smooth patterns of a few elements are worth
 
 
 class Process(NamedTuple):
-    slope: float = USUAL_SLOPE
-    length: float = _USUAL_LENGTH
+    """A mixture of kernels. Two sweeps cannot show how sharply the response bends, so no one length will do."""
+
+    slopes: tuple[float, ...] = (USUAL_SLOPE,)
+    lengths: tuple[float, ...] = (_USUAL_LENGTH,)
+    weights: tuple[float, ...] = (1.0,)
     noise_share: float = 1.0
 
     def variogram(self, a: NDArray, b: NDArray) -> NDArray:
         """Half the expected squared difference between each of ``a`` and each of ``b``."""
-        distance = 5**0.5 * abs(a[:, None] - b) / self.length
-        return 0.6 * (self.slope * self.length) ** 2 * (1 - (1 + distance + distance**2 / 3) * np.exp(-distance))
+        distance = 5**0.5 * abs(a[:, None] - b)[..., None] / self.lengths
+        variances = 0.6 * np.multiply(self.slopes, self.lengths) ** 2 * self.weights
+        return (1 - (1 + distance + distance**2 / 3) * np.exp(-distance)) @ variances
 
     @classmethod
-    def likeliest(cls, places: NDArray, draws: NDArray, noise: NDArray) -> Process:
+    def posterior(cls, places: NDArray, draws: NDArray, noise: NDArray) -> Process:
         """By the restricted likelihood of the ``draws`` (K, D) at K ``places``, each with ``noise`` (K,)."""
         if len(places) < 2 or not draws.size:
             return cls()
         steps = np.diff(np.eye(len(places)), axis=0)
         seen = (steps @ draws @ draws.conj().T @ steps.T).real / draws.shape[1]
 
-        def cost(process: Process) -> float:
-            expected = steps @ (np.diag(process.noise_share * noise) - process.variogram(places, places)) @ steps.T
+        def cost(slope: float, length: float, noise_share: float) -> float:
+            expected = np.diag(noise_share * noise) - cls((slope,), (length,)).variogram(places, places)
+            expected = steps @ expected @ steps.T
             misfit = np.trace(np.linalg.solve(expected, seen)) + np.linalg.slogdet(expected)[1]
-            prior = np.log([process.slope / USUAL_SLOPE, process.length / _USUAL_LENGTH]) ** 2
-            return float(_DRAWS * misfit + prior.sum())
+            return _DRAWS * misfit + (np.log([slope / USUAL_SLOPE, length / _USUAL_LENGTH]) ** 2).sum()
 
-        return min((cls(*each) for each in product(_SLOPES, _LENGTHS, _NOISE_SHARES)), key=cost)
+        tried = np.array(list(product(_SLOPES, _LENGTHS, _NOISE_SHARES)))
+        costs = np.array([cost(*each) for each in tried])
+        likely = costs < costs.min() + _NEGLIGIBLE
+        weights, (slopes, lengths, noise_shares) = np.exp(costs.min() - costs[likely]), tried[likely].T
+        weights /= weights.sum()
+        return cls(tuple(slopes), tuple(lengths), tuple(weights), float(weights @ noise_shares))
 
 
 class Kriging:

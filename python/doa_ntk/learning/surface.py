@@ -61,7 +61,7 @@ class Surface:
         noise = np.log(np.where(swept, usual[:, None], np.maximum(channels * self._errors[1], usual[:, None])))
         reach = _BLEND_DEG * steps // 360
         noise = np.exp(np.mean([np.roll(noise, shift, 1) for shift in range(-reach, reach + 1)], 0))
-        self._kriging = Kriging(Process.likeliest(places, draws, usual), places, noise.T)
+        self._kriging = Kriging(Process.posterior(places, draws, usual), places, noise.T)
 
     def _ideal(self, frequency_hz: float, angles_deg: NDArray | None = None) -> NDArray:
         return ideal_response(self._positions_wl(frequency_hz), self._angles_deg if angles_deg is None else angles_deg)
