@@ -65,6 +65,7 @@ def test_the_fingerprint_follows_all_that_changes_a_result(calibration):
         "label_sigma_deg": 1,
         "stretch": 1,
         "heading_sigma_deg": 1,
+        "matched_cables": True,
     }
     notes = {"times_s": 5, "radio_settings": '{"a": 1}', "route": [[1, 2, 0]], "notes": "a"}
     assert {*changes, *notes, "heading_deg"} == set(calibration._fields())
