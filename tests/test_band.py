@@ -1,5 +1,6 @@
 """One calibration at other frequencies: the same wires, solved again, behind cables of unequal length."""
 
+import re
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from doa_ntk.learning import band
 from doa_ntk.learning.cables import cable_lengths_wl
 from doa_ntk.learning.frequencies import swept_frequencies
 from doa_ntk.learning.kriging import Kriging, Process
+from doa_ntk.outputs.report import write_report
 from doa_ntk.simulation.trials import Trials
 from doa_ntk.sweeping.describing import describe
 from doa_ntk.sweeping.verification import Verifier
@@ -170,3 +172,17 @@ def test_a_signal_40_mhz_wide_behind_unequal_cables_has_one_bearing(method):
     table = rows(cli("estimate", "wide.sigmf-meta", "--calibration", "lab.npz", "--method", method))
     assert [row["status"] for row in table] == ["ok"] * 200
     assert column(table, "angle_deg") == pytest.approx([70] * 200, abs=1.5)
+
+
+def test_the_report_says_where_it_holds_and_the_bearings_agree(swept, tmp_path):
+    rig, calibration = swept
+    calibration.save(tmp_path / "lab.npz")
+    said = write_report(tmp_path / "lab.npz", tmp_path / "lab.html").splitlines()[-1]
+    low, good_low, good_high, high = sorted(
+        1e6 * float(each) / METRE_WAVE_HZ for each in re.findall(r"\d{3}\.?\d*", said)
+    )
+    assert low < good_low < 0.94 < 1.06 < good_high < high
+    assert said in (tmp_path / "lab.html").read_text()
+    estimator = doa_ntk.fit(calibration)
+    assert np.median(rig.found(estimator, good_high)[0].sigma_deg[:, 0]) < 1.1
+    assert [rig.found(estimator, share)[0].trusted.any() for share in (high, 1.08 * high)] == [True, False]

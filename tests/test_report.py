@@ -19,7 +19,7 @@ def test_the_report_names_suspects_and_keeps_names_as_text(tmp_path):
     for expected in ("Fair", "unverified", "60° do not fit", "channels 2 and 4 look swapped"):
         assert expected in verdict
     page = path.with_suffix(".html").read_text()
-    assert "<b>lab" not in page and page.count("<svg") == 3
+    assert "<b>lab" not in page and page.count("<svg") == 4
     assert not re.search(r"<script|src=|href=", page)
 
 

@@ -24,13 +24,14 @@ class Band:
 
     Attributes:
         swept_hz: ascending.
+        runs: the same, parted where they are too far apart to say anything of each other.
     """
 
     def __init__(self, measured: Measurements, kernel_fn: KernelFn | None = None) -> None:
         self._measured, self._kernel_fn, self._points = measured, kernel_fn, sweeps(measured)
         self.swept_hz = list(self._points)
         gaps = np.flatnonzero(np.diff(np.log(self.swept_hz)) > math.log(_APART))
-        self._runs = {each: tuple(run.tolist()) for run in np.split(self.swept_hz, gaps + 1) for each in run.tolist()}
+        self.runs = [tuple(run.tolist()) for run in np.split(self.swept_hz, gaps + 1)]
         self._models: dict[float, ArrayModel] = {}
         self._surfaces: dict[tuple[float, ...], Surface] = {}
 
@@ -59,7 +60,8 @@ class Band:
 
     def surface(self, swept_hz: float) -> Surface:
         """That of a sweep and its neighbours."""
-        if (run := self._runs[swept_hz]) not in self._surfaces:
+        run = next(run for run in self.runs if run[0] <= swept_hz <= run[-1])
+        if run not in self._surfaces:
             models = [self.sweep(each) for each in run]
             with one_thread():
                 self._surfaces[run] = Surface(models)

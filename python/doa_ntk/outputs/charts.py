@@ -1,4 +1,4 @@
-"""A chart against angle as inline SVG, so that a report needs no scripts and no other files."""
+"""A chart as inline SVG, so that a report needs no scripts and no other files."""
 
 import re
 from collections.abc import Mapping
@@ -12,12 +12,19 @@ _COLOURS = ("#1769aa", "#d9542b", "#2a9157", "#8a4fc2", "#b8860b", "#17939f", "#
 _FONT = {f"{part}_font_size": 13 for part in ("label", "major_label", "legend")}
 _MOST_POINTS = 1400  # two for each column of the chart
 _MOST_NAMED = 8
+_STEPS = np.array([1, 2, 5, 10])
 
 
-def chart(series: Mapping[str, tuple[NDArray, NDArray]]) -> str:
-    """Each series is ascending angles and their values."""
-    angles = np.concatenate([across for across, _ in series.values()])
-    first, last = 30 * np.floor(angles.min() / 30), 30 * np.ceil(angles.max() / 30 + 1e-9 * (np.ptp(angles) == 0))
+def chart(series: Mapping[str, tuple[NDArray, NDArray]], unit: str = "°") -> str:
+    """Each series is ascending angles, or values in another ``unit``, and what to draw at each."""
+    places = np.concatenate([across for across, _ in series.values()])
+    rough = max(np.ptp(places), 1e-3) / 10
+    step = 30.0 if unit == "°" else min(each for each in 10 ** np.floor(np.log10(rough)) * _STEPS if each >= rough)
+    first, last = (
+        step * np.floor(places.min() / step),
+        step * np.ceil(places.max() / step + 1e-9 * (np.ptp(places) == 0)),
+    )
+    ticks = np.arange(first, last + step / 2, step).tolist()
     drawn = pygal.XY(
         width=800,
         height=270,
@@ -30,7 +37,7 @@ def chart(series: Mapping[str, tuple[NDArray, NDArray]]) -> str:
         include_x_axis=True,
         max_scale=8,
         xrange=(first, last),
-        x_labels=[{"value": angle, "label": f"{angle:g}°"} for angle in np.arange(first, last + 1, 30).tolist()],
+        x_labels=[{"value": tick, "label": f"{tick:g}{unit}"} for tick in ticks],
         js=[],
         disable_xml_declaration=True,
     )

@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from ..array import SPEED_OF_LIGHT_M_S, Array
 from ..calibration import Calibration
 from ..estimators import fit
-from ..learning.band import learn
-from ..learning.frequencies import swept_frequencies
+from ..learning.band import Band
 from ..learning.measurements import Measurements
 from ..learning.model import ArrayModel
 from ..sweeping.describing import caution
@@ -20,6 +19,7 @@ from ..sweeping.grading import FEWEST_JUDGED, SHARE, Grade, grade_sweep, usual_e
 from ..util.angles import wrap
 from ..util.files import PathLike, replacing
 from .charts import chart
+from .report_band import reaches
 
 _AMBIGUOUS = 0.97
 _ROUGH = 0.05  # share of a point's power: echoes at about -14 dB
@@ -41,13 +41,14 @@ class _Section(NamedTuple):
 def write_report(source: PathLike, target: PathLike) -> str:
     """Write the page for a calibration file. Returns its verdicts as plain text."""
     calibration = Calibration.load(source)
-    measured = calibration.measurements
-    sections = [_section(calibration, learn(measured, hz)) for hz in swept_frequencies(measured)]
+    band = Band(calibration.measurements)
+    sections, reach = [_section(calibration, band.sweep(hz)) for hz in band.swept_hz], list(reaches(band))
     template = jinja2.Template(_TEMPLATE.read_text("utf-8"), autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    page = template.render(name=Path(source).name, calibration=calibration, sections=sections)
+    page = template.render(name=Path(source).name, calibration=calibration, sections=sections, reaches=reach)
     with replacing(target) as file:
         file.write(page.encode(errors="replace"))
-    return "\n".join(" ".join([f"{each.title}: {each.grade}.", each.verdict, *each.suspects]) for each in sections)
+    verdicts = (" ".join([f"{each.title}: {each.grade}.", each.verdict, *each.suspects]) for each in sections)
+    return "\n".join([*verdicts, *(each.text for each in reach)])
 
 
 def _section(calibration: Calibration, model: ArrayModel) -> _Section:
