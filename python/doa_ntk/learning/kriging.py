@@ -73,4 +73,7 @@ class Kriging:
         """Each sweep's weight (T, K), and the variance (T,) that would be left if the sweeps had no error."""
         apart = self._process.variogram(self._places, np.array([place]))[:, 0]
         weights = (self._inverse @ np.r_[apart, 1])[:, :-1]
-        return weights, np.maximum(2 * weights @ apart - ((weights @ self._among) * weights).sum(1), 0)
+        # The kernel's variance levels off past the ends, where a resonance that no sweep has seen may bend it further.
+        beyond = max(self._places[0] - place, place - self._places[-1], 0)
+        unseen = (USUAL_SLOPE * beyond**2 / _USUAL_LENGTH) ** 2
+        return weights, np.maximum(2 * weights @ apart - ((weights @ self._among) * weights).sum(1), 0) + unseen
