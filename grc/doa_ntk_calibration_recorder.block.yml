@@ -21,10 +21,20 @@ parameters:
     label: Angles (deg)
     dtype: string
     default: ''
+-   id: frequencies
+    label: Frequencies
+    dtype: string
+    default: ''
+    hide: ${ 'none' if frequencies else 'part' }
+-   id: width_hz
+    label: Channel Width (0 = auto)
+    dtype: real
+    default: '0'
+    hide: ${ 'none' if width_hz else 'part' }
 -   id: snapshots
-    label: Snapshots a Point
+    label: Snapshots (0 = auto)
     dtype: int
-    default: '20000'
+    default: '0'
     hide: part
 -   id: overwrite
     label: Overwrite
@@ -93,7 +103,8 @@ asserts:
 - ${ len(path) > 0 }
 - ${ channels == 0 or 2 <= channels <= 32 }
 - ${ not (channels and array) or array.lower().replace(' ', '').startswith(('ula:%d:' % channels, 'uca:%d:' % channels)) or (array.lower().startswith('xy') and array.count(':') == channels) }
-- ${ 16 <= snapshots <= 1e9 }
+- ${ width_hz >= 0 }
+- ${ snapshots == 0 or 16 <= snapshots <= 1e9 }
 
 templates:
 # generated templates
@@ -101,9 +112,10 @@ templates:
     make: |-
         doa_ntk.blocks.Placed(self, doa_ntk.blocks.CalibrationRecorder, {
             'path': ${path}, 'array': ${array}, 'channels': ${channels}, 'angles': ${angles},
-            'snapshots': ${snapshots}, 'overwrite': ${overwrite}, 'resume': ${resume}, 'turning': ${turning},
-            'rotator': ${rotator}, 'transmitter': ${transmitter}, 'verifies': ${verifies},
-            'automatic': ${trigger == 'automatic'}, 'windowed': ${trigger == 'window'}})
+            'frequencies': ${frequencies}, 'width_hz': ${width_hz}, 'snapshots': ${snapshots},
+            'overwrite': ${overwrite}, 'resume': ${resume}, 'turning': ${turning}, 'rotator': ${rotator},
+            'transmitter': ${transmitter}, 'verifies': ${verifies}, 'automatic': ${trigger == 'automatic'},
+            'windowed': ${trigger == 'window'}})
         % if trigger == 'window':
         self._${id}_win = self.${id}.qwidget()
         ${gui_hint() % ('self._%s_win' % id)}
@@ -112,9 +124,10 @@ templates:
     - |-
         self.${id}.follow({
             'path': ${path}, 'array': ${array}, 'channels': ${channels}, 'angles': ${angles},
-            'snapshots': ${snapshots}, 'overwrite': ${overwrite}, 'resume': ${resume}, 'turning': ${turning},
-            'rotator': ${rotator}, 'transmitter': ${transmitter}, 'verifies': ${verifies},
-            'automatic': ${trigger == 'automatic'}, 'windowed': ${trigger == 'window'}})
+            'frequencies': ${frequencies}, 'width_hz': ${width_hz}, 'snapshots': ${snapshots},
+            'overwrite': ${overwrite}, 'resume': ${resume}, 'turning': ${turning}, 'rotator': ${rotator},
+            'transmitter': ${transmitter}, 'verifies': ${verifies}, 'automatic': ${trigger == 'automatic'},
+            'windowed': ${trigger == 'window'}})
 # end
 
 documentation: |-
@@ -131,11 +144,14 @@ documentation: |-
     Array: ula:COUNT:SPACING_M, uca:COUNT:RADIUS_M[:cw] or xy:X,Y:X,Y:... in metres. Empty is the station file's.
     Channels: 0 is the array's count.
     Angles: FIRST:LAST:STEP or A,B,C. Empty gives every 10 degrees.
+    Frequencies: take all of these at each angle, as 430MHz:438MHz:2MHz or 144.8MHz,145.5MHz, up to 100. It retunes the Coherent Source, and steps the Transmitter if there is one. Otherwise a noise source or a comb must cover them all. Empty takes the source's one frequency.
+    Channel Width: in Hz, around each of the Frequencies.
+    Snapshots: in a point. 0 is 20,000, or a tenth of a second of each of the Frequencies.
     Overwrite: replace an existing file at the first capture. Otherwise the window offers to resume it, or a new name.
     Resume: add to an existing file: the angles that it lacks, or a new frequency.
     Angles Turn: seen from above. Maps need it.
     Verifies: a calibration to score on these angles, from another range or site. The file written is that calibration, verified.
     Rotator: sweep unattended, as HOST[:PORT]?turns=array or ?turns=transmitter, with &zero=AZIMUTH.
-    Transmitter: radiate a weak tone while running, as pluto://HOST?frequency=HZ. Radiating needs authorisation.
+    Transmitter: radiate a weak tone while running, as pluto://HOST?frequency=HZ, or pluto://HOST with Frequencies. Radiating needs authorisation.
 
 file_format: 1

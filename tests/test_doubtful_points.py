@@ -86,7 +86,7 @@ def test_the_terminal_offers_a_retake_even_of_the_last_point(tmp_path, monkeypat
     sweep, places_deg, typed = Sweep(tmp_path / "lab.npz", rig.array, "80,90"), [80, 80, 90], ["", "", "what", "R"]
     sweep.tune(METRE_WAVE_HZ)
     monkeypatch.setattr(terminal, "ask", lambda _: typed.pop(0))
-    recorder = SimpleNamespace(sweep=sweep, sweeper=SimpleNamespace(automatic=False))
+    recorder = SimpleNamespace(sweep=sweep, sweeper=SimpleNamespace(automatic=False), progress=sweep.progress(""))
     recorder.capture = lambda angle_deg: answers.put(offer(sweep, rig, angle_deg, places_deg.pop(0)))
     calibrate._in_terminal(recorder, answers, threading.Event())
     assert "90° looks the same as 80°" in capsys.readouterr().err

@@ -58,6 +58,12 @@ def test_calibrate_in_the_window_then_go_live_on_that_file(drive, tmp_path):
     assert shown["needles"] == pytest.approx([55, 118], abs=0.5)
 
 
+def test_a_press_in_the_window_takes_every_frequency(drive):
+    shown = drive("calibrate", "sweep", "--frequencies", "3.4GHz,3.5GHz", "--angles", "50:130:20")
+    assert (len(shown["asked"]), shown["plotted"]) == (5, 5)
+    assert sorted(Calibration.load("lab.npz").frequency_hz) == [3.4e9] * 5 + [3.5e9] * 5
+
+
 @pytest.mark.parametrize("name", ["live_ntk_prf", "old live_estimator"])
 def test_the_realign_and_check_buttons(drive, name):
     shown = drive(name, "realign", "--radio", f"sim:?boot=2&{TWO}")

@@ -24,6 +24,7 @@ from doa_ntk.outputs.report import write_report
 from doa_ntk.sweeping.comparison import Candidate
 from doa_ntk.sweeping.plan import plan
 from doa_ntk.sweeping.sweep_list import read_list
+from doa_ntk.util.frequency_list import MAX_FREQUENCIES, frequencies
 from recording_forms import FORMS
 from support import ROOT, Rig
 
@@ -214,11 +215,21 @@ WORDS = [
 WORDS += [b"[" * 2000, b"9" * 5000, b"x" * 5000]
 
 
-@given(damaged(b"Roof\nAngle;File\n10,5;a.npy\n\n20;b.npy\n", WORDS) | damaged(b'angle,file\n0,~/a\n"1","b"\n', WORDS))
+@given(
+    damaged(b"Roof\nAngle;File;Freq (MHz)\n10,5;a.npy;433,9\n\n20;b.npy\n", WORDS)
+    | damaged(b'angle,file\n0,~/a\n"1","b"\n', WORDS)
+)
 def test_sweep_lists(file, content):
     file.write_bytes(content)
     with contextlib.suppress(InputError):
         assert all(abs(entry.angle_deg) <= 720 and entry.file for entry in read_list(file))
+
+
+@given(damaged(b"430MHz:438MHz:2MHz, 433,92 MHz;3.5e9", WORDS))
+def test_lists_of_frequencies(content):
+    with contextlib.suppress(InputError):
+        listed = frequencies(content.decode(errors="replace"))
+        assert 1 <= len(listed) <= MAX_FREQUENCIES and list(listed) == sorted(set(listed)) and listed[-1] <= 1e12
 
 
 STATION = b'array = [[0, 0], [0.1, 0]]\nradio = "a.npy"\ncalibration = "lab.npz"\ngain = 3\nfrequency = "433 MHz"\n'

@@ -18,6 +18,8 @@ SWEEP = f"calibrate {' '.join(LINE)} -o new.npz"
     ("command", "cause"),
     [
         (f"{SWEEP} --from sweep.csv --angles 0:90:10", "--angles has no effect with --from"),
+        (f"{SWEEP} --radio sim: --width 10kHz", "--width has no effect without several"),
+        (f"{SWEEP} --radio sim: --frequency 3.4GHz,3.5GHz --channel +1e4:1e4", "--channel has no effect with several"),
         (f"{SWEEP} --from sweep.csv --rotator 127.0.0.1:1", "--rotator has no effect"),
         (f"{SWEEP} --radio sim: --keep-doubtful", "--keep-doubtful has no effect"),
         (f"{SWEEP} --radio sim: --gain 20", "--gain has no effect"),

@@ -2,7 +2,7 @@
 
 from ..pipeline.radio_panel import RadioPanel
 from .align import Align
-from .base import Block
+from .base import Block, Message
 from .messages import read_status
 from .select import ChannelSelect
 from .source import CoherentSource
@@ -27,9 +27,12 @@ class WindowBlock(Block):
 
     def keep(self, panel: RadioPanel) -> None:
         self.panel = panel
-        self.listen("status", lambda message: panel.set_status(*read_status(message)))
+        self.listen("status", self._hear_status)
         self.listen("band", panel.set_band)
         self.offer("controls")
+
+    def _hear_status(self, message: Message) -> None:
+        self.panel.set_status(*read_status(message))
 
     def link_radio(self, end: Block) -> None:
         """Link to those before ``end``. Of a source and an Align block after it, the later has the say."""

@@ -7,6 +7,7 @@ from typing import Any
 from gnuradio import gr
 from numpy.typing import NDArray
 
+from ..stream.bank import Bank
 from ..stream.framing import Framer
 from ..stream.integrity import Integrity, compile_now
 from ..stream.records import Frames
@@ -35,7 +36,8 @@ class Covariance(Block):
         interleaved: one input, a vector a sample.
         bursts: make a frame of each burst, from its own samples, and none of the silence.
 
-    All but ``channels`` and ``interleaved`` can `change`.
+    All but ``channels`` and ``interleaved`` can `change`. While a Calibration Recorder takes several frequencies, the
+    frames are those of the narrow channels that it has put in ``bank``.
     """
 
     title = "Covariance"
@@ -56,6 +58,7 @@ class Covariance(Block):
         super().__init__(sample_ports(channels, interleaved), [vector(channels**2)])
         self.set_tag_propagation_policy(gr.TPP_DONT)
         self.channels, self._integrity, self._framer = channels, Integrity(channels), framer
+        self.bank = Bank(channels)
         self._reader, self._waiting = ChunkReader(interleaved, sample_rate_hz, frequency_hz), deque[Frames]()
         self.settings = {"snapshots": snapshots, "overlap": overlap, "average": average, "bursts": bursts}
         self.settings |= {"sample_rate_hz": sample_rate_hz, "frequency_hz": frequency_hz}
@@ -85,7 +88,7 @@ class Covariance(Block):
         room = len(outputs[0])
         if not self._waiting:
             chunk = self._reader.read(self, inputs, self._framer.samples_for(room))
-            self._waiting.extend(self._framer.push(self._integrity.push(chunk)))
+            self._waiting.extend(self.bank.push(self._integrity.push(chunk), self._framer))
             self.consume_each(chunk.size)
         if not self._waiting:
             return 0

@@ -10,6 +10,7 @@ from ..devices.radios import scheme
 from ..errors import InputError
 from ..estimators.options import suited
 from ..station import Station
+from ..util.frequency_list import frequencies, middle
 from ..util.typed import decibels
 from .display import Display
 from .estimator import Estimator
@@ -48,7 +49,7 @@ class Shared:
         if kind in _CALIBRATED:
             self._calibrated(own)
         elif kind is CalibrationRecorder:
-            own["array"] = self._array_of(own)
+            own["array"], own["snapshots"] = self._array_of(own), own["snapshots"] or None
             if not own["array"]:
                 raise InputError("give the Array, or give the Coherent Source a station file that has one")
             if (channels := own.pop("channels")) not in (0, count := Array.parse(own["array"]).channels):
@@ -119,7 +120,8 @@ class Shared:
         known: list[tuple[Array, float | None]] = []
         for kind, typed in self._blocks:
             if kind is CalibrationRecorder:
-                known.append((Array.parse(self._array_of(typed)), None))
+                listed = str(typed.get("frequencies") or "").strip()
+                known.append((Array.parse(self._array_of(typed)), middle(frequencies(listed)) if listed else None))
             elif kind in _CALIBRATED and typed.get("array") and not typed["calibration"]:
                 known.append((Array.parse(typed["array"]), typed["frequency_hz"]))
             elif kind in _CALIBRATED:

@@ -3,10 +3,13 @@
 A window shows each angle and waits for Capture; without one, the terminal waits for Enter. A rotator needs nobody, and
 nor does the simulator. The file is written after every point, and --resume carries on from it.
 
+With several frequencies, each angle takes them all: from --transmitter, or from a noise source or comb of your own.
+
 examples:
   doa-ntk calibrate --radio sim: --array ula:6:0.0257 --frequency 3.5e9 -o lab.npz
   doa-ntk calibrate --station roof.toml --turning counter-clockwise --angles=-60:60:10 -o roof.npz
   doa-ntk calibrate --station roof.toml --rotator '127.0.0.1?turns=array' --resume -o roof.npz
+  doa-ntk calibrate --station roof.toml --frequency 430MHz:438MHz:2MHz -o roof.npz
   doa-ntk calibrate --from sweep.csv --array ula:6:0.0257 --frequency 3.5e9 -o lab.npz
 """
 
@@ -15,11 +18,12 @@ from __future__ import annotations
 import queue
 import sys
 import threading
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
+from ..util import frequency_list
 from . import options, terminal
 from .running import has_screen, run_flowgraph
 
@@ -40,17 +44,38 @@ def configure(parser: ArgumentParser) -> None:
 
 def add_sweep(parser: ArgumentParser) -> None:
     options.add_radio(parser)
-    parser.add_argument("--from", metavar="CSV", help="recordings, not a radio: columns angle and file")
+    parser.add_argument(
+        "--from", metavar="CSV", help="recordings, not a radio: columns angle, file and perhaps frequency"
+    )
     parser.add_argument("--keep-doubtful", action="store_true", help="with --from: even points that fail the checks")
-    parser.add_argument("--frequency", **options.HZ)
+    several = f"one, or up to {frequency_list.MAX_FREQUENCIES} as A,B,C or FIRST:LAST:STEP, each with its unit"
+    parser.add_argument("--frequency", type=_frequency, metavar="HZ", help=several)
+    parser.add_argument("--width", **options.HZ, help="of the channel around each of several frequencies")
     parser.add_argument("--angles", metavar="LIST", help="FIRST:LAST:STEP or A,B,C in degrees; default: every 10")
-    parser.add_argument("--snapshots", type=int, metavar="N", help="samples in a point: 20,000, or all of a recording")
+    parser.add_argument("--snapshots", type=int, metavar="N", help="samples in a point: 20,000 at most, or a recording")
     options.add_channel(parser, several=False)
     parser.add_argument("--rotator", metavar="URI", help="a rotctld: HOST[:PORT]?turns=array|transmitter&zero=AZIMUTH")
     parser.add_argument(
         "--transmitter", metavar="URI", help="radiate a weak tone from pluto://HOST; needs authorisation"
     )
     options.add_headless(parser)
+
+
+def _frequency(text: str) -> float | tuple[float, ...]:
+    """One frequency, as a station file gives, or several."""
+    try:
+        listed_hz = frequency_list.frequencies(text)
+    except InputError as error:
+        raise ArgumentTypeError(str(error)) from None
+    return listed_hz if len(listed_hz) > 1 else listed_hz[0]
+
+
+def _several(args: Namespace) -> tuple[float, ...]:
+    """The frequencies, if there is more than one."""
+    if not isinstance(args.frequency, tuple):
+        return ()
+    options.refuse(args, "with several frequencies, which each have their own: give its --width", "channel")
+    return args.frequency
 
 
 def run(args: Namespace) -> int:
@@ -65,7 +90,7 @@ def run(args: Namespace) -> int:
         options.refuse(args, "with --resume, which keeps the file", "overwrite")
     if not listed:
         settings = {"overwrite": args.overwrite, "resume": args.resume, "turning": args.turning or ""}
-        return int(bool(sweep_radio(args, array, path=args.output, **settings).remaining_deg))
+        return int(not sweep_radio(args, array, path=args.output, **settings).complete)
     if args.resume:
         raise InputError("--resume is for a radio; join calibrations with doa-ntk edit --merge")
     with claimed(args.output, args.overwrite):
@@ -80,23 +105,31 @@ def from_list(args: Namespace, array: Array) -> Calibration:
     from ..devices.radios.base import Request
     from ..errors import whole
     from ..sweeping.capture import as_calibration
-    from ..sweeping.from_recordings import MOST_SNAPSHOTS, captures
+    from ..sweeping.from_recordings import MOST_SNAPSHOTS, Wanted, captures
     from ..sweeping.sweep_list import read_list
 
     options.refuse(args, "with --from", "radio", "angles", "gain", "rotator", "transmitter")
     options.one_channel(args)
-    listed, unsuited = getattr(args, "from"), []
-    request = Request(array.channels, None, args.frequency, args.sample_rate, pace=False, keep_dc=args.keep_dc)
+    listed, unsuited, several_hz = getattr(args, "from"), [], _several(args)
+    entries, kept = read_list(listed), []
+    if not (several_hz or any(entry.frequency_hz for entry in entries)):
+        options.refuse(args, "without several frequencies", "width")
+    elif all(entry.frequency_hz for entry in entries) and not several_hz:
+        options.refuse(args, "when the list gives each recording's", "frequency")
+    if args.channel:
+        options.refuse(args, "with --channel", "width")
+    one = Namespace(**vars(args) | {"frequency": None}) if several_hz else args
+    request = Request(array.channels, None, one.frequency, args.sample_rate, pace=False, keep_dc=args.keep_dc)
     snapshots = MOST_SNAPSHOTS if args.snapshots is None else whole("--snapshots", args.snapshots, 16)
 
     def select(recording: Any) -> list[tuple[float, float]]:
-        unsuited.append(options.contradiction(args, [recording]))
-        return options.channels(args, args.frequency, recording)
+        unsuited.append(options.contradiction(one, [recording]))
+        return options.channels(args, recording.request.frequency_hz, recording)
 
-    entries, kept = read_list(listed), []
+    wanted = Wanted(select, several_hz, args.width or 0.0)
     with terminal.progress("Reading", len(entries), "point") as bar:
-        for capture in captures(listed, entries, array, request, select, snapshots, args.output, args.keep_doubtful):
-            kept += [capture] if capture else []
+        for found in captures(listed, entries, array, request, wanted, snapshots, args.output, args.keep_doubtful):
+            kept += found
             bar.update()
     if all(unsuited):
         terminal.say(f"Each recording's own figures are used. {unsuited[0]}.")
@@ -105,9 +138,8 @@ def from_list(args: Namespace, array: Array) -> Calibration:
 
 def sweep_radio(args: Namespace, array: Array, **settings: Any) -> Sweep:
     """`sweep`, as the options of `add_sweep` ask."""
-    from ..blocks import ChannelSelect, CoherentSource
+    from ..blocks import CoherentSource
     from ..calibration import CLOCKWISE, COUNTER_CLOCKWISE
-    from ..devices import transmitter
     from ..devices.radios import scheme
 
     options.require(args, "radio", "frequency")
@@ -115,17 +147,11 @@ def sweep_radio(args: Namespace, array: Array, **settings: Any) -> Sweep:
     windowed, simulated = not args.headless and has_screen(), scheme(args.radio) == "sim"
     if scheme(args.radio) == "file":
         raise InputError("a sweep needs a live radio; for recordings, list them and use --from")
-    if len(selected := options.channels(args, args.frequency)) + bool(args.transmitter) > 1:
-        raise InputError("a sweep takes one --channel, and none with --transmitter")
-    centre_hz, select = args.frequency, ChannelSelect(array.channels, *selected[0]) if selected else None
-    if args.transmitter:
-        centre_hz -= transmitter.OFFSET_HZ
-        select = ChannelSelect(
-            array.channels, transmitter.OFFSET_HZ, transmitter.WIDTH_HZ, follow_hz=transmitter.SEARCH_HZ
-        )
-        settings["transmitter"] = (
-            f"{args.transmitter}{'&' if '?' in args.transmitter else '?'}frequency={args.frequency}"
-        )
+    if several_hz := _several(args):
+        centre_hz, select = frequency_list.middle(several_hz), None
+        settings |= {"frequencies": several_hz, "width_hz": args.width or 0.0, "transmitter": args.transmitter or ""}
+    else:
+        centre_hz, select, settings["transmitter"] = _one_frequency(args, array)
     if simulated:  # it places its own transmitter, by our convention
         if settings.get("turning") == CLOCKWISE:
             raise InputError("the simulator's angles always turn counter-clockwise")
@@ -135,9 +161,22 @@ def sweep_radio(args: Namespace, array: Array, **settings: Any) -> Sweep:
         args.radio, array.channels, array, centre_hz, args.sample_rate, not automatic, gain_db=args.gain
     )
     options.check_radio(args, source.radio)
-    settings |= {"angles": args.angles, "rotator": args.rotator or ""}
-    settings |= {} if args.snapshots is None else {"snapshots": args.snapshots}
+    settings |= {"angles": args.angles, "rotator": args.rotator or "", "snapshots": args.snapshots}
     return sweep(source, windowed, select, array=array, automatic=automatic, **settings)
+
+
+def _one_frequency(args: Namespace, array: Array) -> tuple[float, ChannelSelect | None, str]:
+    """The radio's centre, the channel, and the transmitter's URI."""
+    from ..blocks import ChannelSelect
+    from ..devices.transmitter import OFFSET_HZ, SEARCH_HZ, WIDTH_HZ
+
+    options.refuse(args, "without several frequencies: select a --channel", "width")
+    if len(selected := options.channels(args, args.frequency)) + bool(args.transmitter) > 1:
+        raise InputError("a sweep takes one --channel, and none with --transmitter")
+    if not args.transmitter:
+        return args.frequency, ChannelSelect(array.channels, *selected[0]) if selected else None, ""
+    uri = f"{args.transmitter}{'&' if '?' in args.transmitter else '?'}frequency={args.frequency}"
+    return args.frequency - OFFSET_HZ, ChannelSelect(array.channels, OFFSET_HZ, WIDTH_HZ, follow_hz=SEARCH_HZ), uri
 
 
 def sweep(source: CoherentSource, windowed: bool, select: ChannelSelect | None = None, **settings: Any) -> Sweep:
@@ -157,7 +196,7 @@ def sweep(source: CoherentSource, windowed: bool, select: ChannelSelect | None =
             run_flowgraph(flowgraph, meanwhile=lambda ended: _in_terminal(recorder, answers, ended))
     message = recorder.progress.message
     if made.remaining_deg:
-        kept = f"{len(made.captured_deg)} points are " + (f"saved in {made.path}" if made.path else "scored")
+        kept = f"{made.points} points are " + (f"saved in {made.path}" if made.path else "scored")
         message = f"The sweep stopped with {len(made.remaining_deg)} angles to go; "
         message += f"{kept if made.captured_deg else 'nothing was saved'}."
     elif recorder.progress.grade == Grade.POOR:
@@ -172,16 +211,19 @@ def _in_terminal(recorder: CalibrationRecorder, answers: queue.SimpleQueue[Progr
     while recorder.sweep.frequency_hz is None:  # until then, nobody knows what a resumed file lacks
         if ended.wait(0.02):
             return
-    with terminal.progress("Sweeping", len(recorder.sweep.remaining_deg), "point") as bar:
+    with terminal.progress("Sweeping", len(recorder.sweep.remaining_deg), "angle") as bar:
         answer, automatic = recorder.sweep.progress(""), recorder.sweeper.automatic
         while answer.remaining_deg or (answer.doubtful_deg and not automatic):
             if not automatic:
                 if (angle_deg := _ask_angle(answer)) is None:
                     return
                 recorder.capture(angle_deg)
+            told = ""
             while answers.empty():
                 if ended.wait(0.02):
                     return
+                if (waiting := recorder.progress.waiting) not in ("", told):
+                    bar.write(told := waiting, sys.stderr)
             answer = answers.get()
             bar.update(automatic and not answer.refused)
             poor, more = answer.grade == Grade.POOR, answer.remaining_deg or (answer.doubtful_deg and not automatic)

@@ -47,7 +47,7 @@ def run(args: Namespace) -> int:
         else:
             settings = {"path": args.output or "", "overwrite": args.overwrite, "verifies": args.calibration}
             sweep = calibrate.sweep_radio(args, calibration.array, **settings)
-            result, unfinished = sweep.written, bool(sweep.remaining_deg)
+            result, unfinished = sweep.written, not sweep.complete
     if result is None:
         return 1
     earlier = len(calibration.verification)

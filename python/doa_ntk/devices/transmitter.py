@@ -1,6 +1,7 @@
 """A Pluto as the sweep's transmitter: ``pluto://HOST?frequency=3.5e9&level=-40``."""
 
 import contextlib
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -16,17 +17,20 @@ _RATE_HZ, _SAMPLES, _AMPLITUDE = 1e6, 4096, 2**13
 
 
 class ToneTransmitter:
-    """Sends a tone at ``frequency`` from `start` until `close`.
+    """Sends a tone at ``frequency`` from `start` until `close`. Given ``frequencies_hz``, it waits to be told which.
 
     The tone is a looped buffer, not the board's own synthesiser, so it ends even if this program is killed.
     """
 
-    def __init__(self, uri: str) -> None:
+    def __init__(self, uri: str, frequencies_hz: Sequence[float] = ()) -> None:
         hosts, _, query = uri.removeprefix("pluto://").partition("?")
         options, (self._uri, *others) = dict(query_options(query, ("frequency", "level"))), board_uris(hosts)
         if others or not uri.startswith("pluto://"):
             raise InputError("the transmitter is one Pluto: pluto://HOST")
-        self._frequency_hz = number("the transmitter's frequency", options.get("frequency"), 71e6, 6e9)
+        if frequencies_hz and "frequency" in options:
+            raise InputError("the transmitter steps through the sweep's frequencies, so give it none of its own")
+        for each in frequencies_hz or [options.get("frequency")]:  # type: ignore[list-item]
+            self._frequency_hz = number("the transmitter's frequency", each, 71e6, 6e9)
         self._level_db = number("the transmitter's level in dB", options.get("level", -40), -89, 0)
         self._adi = library()
         self._device: Any = None
@@ -44,6 +48,20 @@ class ToneTransmitter:
         except Exception as error:  # the library raises a bare Exception when it cannot connect
             self.close()
             raise InputError(f"cannot start the transmitter {self._uri}: {error}") from None
+
+    def tune(self, frequency_hz: float) -> None:
+        """Send at this frequency. It is silent while its oscillator moves, and starts again if it has been lost."""
+        if self._device and frequency_hz == self._frequency_hz:
+            return
+        self._frequency_hz = frequency_hz
+        if device := self._device:
+            with contextlib.suppress(OSError):
+                device.tx_hardwaregain_chan0 = TX_OFF_DB
+                device.tx_lo = round(frequency_hz - OFFSET_HZ)
+                device.tx_hardwaregain_chan0 = self._level_db
+                return
+            self.close()
+        self.start()
 
     def close(self) -> None:
         device, self._device = self._device, None

@@ -7,10 +7,12 @@ from PyQt5 import QtCore, QtGui, QtWidgets
 from ..errors import InputError
 from ..outputs.report import write_report
 from ..pipeline.radio_panel import RadioPanel
+from ..sweeping.band_sweeper import BandSweeper
 from ..sweeping.grading import Grade
 from ..sweeping.sweep import Progress
 from ..sweeping.sweeper import Sweeper
 from ..util.files import expanded
+from ..util.frequency_list import named
 from . import theme
 from .dial import Dial, Face, Mark, Pointer, pairs
 from .held_out import HeldOut
@@ -30,7 +32,7 @@ class SweepWindow(theme.Window):
         self._done_at_deg: float | None = None
         self._captured: list[float] | None = None
         self._asked: list[float] = []
-        self.dial, self.levels, self._bar = Dial(), Levels(), QtWidgets.QProgressBar(format="%v of %m points")
+        self.dial, self.levels, self._bar = Dial(), Levels(), QtWidgets.QProgressBar(format="%v of %m angles")
         self._prompt, self.next_angle = theme.Label(18), theme.Label(64, True)
         self.message, where = theme.Label(14, lines=5), theme.Label(12, lines=1)
         where.say(f"Each point is saved at once to {sweep.path}" * bool(sweep.path), theme.DIM)
@@ -51,6 +53,9 @@ class SweepWindow(theme.Window):
         self.retake = QtWidgets.QPushButton(toolTip="Go back to the doubtful point", font=theme.font(16))
         self.retake.setStyleSheet(f"color: {theme.WARNING}; border-color: {theme.WARNING};")
         self.retake.clicked.connect(self._go_back)
+        self.frequency = QtWidgets.QComboBox(toolTip="The frequency whose held-out errors are plotted", visible=False)
+        if isinstance(sweeper, BandSweeper):
+            self._offer_frequencies(sweeper)
         QtWidgets.QShortcut("Return", self, self.button.click, autoRepeat=False)
 
         row, column = theme.row, theme.column
@@ -61,7 +66,7 @@ class SweepWindow(theme.Window):
             self._bar,
             self.message,
             row((theme.hint("Angle:"), 1), self.angle, self.drop, self.suggestion, self.report),
-            (row((self.held_out, 3), (self.levels, 2)), 1),
+            (row((column((self.held_out, 1), self.frequency), 3), (self.levels, 2)), 1),
             where,
         )
         self.setLayout(column((row((self.dial, 1), (steps, 1)), 1), self.bar))
@@ -70,6 +75,15 @@ class SweepWindow(theme.Window):
         self.resize(1140, 640)
         self.refresh()
         self.button.setFocus()
+
+    def _offer_frequencies(self, sweeper: BandSweeper) -> None:
+        listed_hz = sweeper.sweep.frequencies_hz
+        self.frequency.addItems([f"Plotted at {named([frequency_hz])}" for frequency_hz in listed_hz])
+        self.frequency.setCurrentIndex(listed_hz.index(sweeper.sweep.shown_hz))
+        self.frequency.currentIndexChanged.connect(lambda index: sweeper.show(listed_hz[index]))
+        self.frequency.setParent(self)
+        self.frequency.show()
+        self._bar.setFormat(f"%v of %m angles, each at {named(listed_hz)}")
 
     def refresh(self) -> None:
         progress, levels_db = self._sweeper.progress, self._panel.levels_db
@@ -90,9 +104,11 @@ class SweepWindow(theme.Window):
         self.retake.setVisible(bool(again_deg) and (done or again_deg[-1] != self._chosen_deg()))
         self.retake.setEnabled(not progress.busy)
         self.retake.setText(f"Go back to {again_deg[-1]:g}°" if again_deg else "")
-        self._bar.setMaximum(len(progress.captured_deg) + len(progress.remaining_deg))
-        self._bar.setValue(len(progress.captured_deg))
-        self.message.say(progress.waiting or progress.message, theme.TEXT if progress.waiting else news_colour)
+        finished = len(set(progress.captured_deg) - set(progress.remaining_deg))
+        self._bar.setMaximum(finished + len(progress.remaining_deg))
+        self._bar.setValue(finished)
+        under_way = progress.waiting or progress.taking
+        self.message.say(under_way or progress.message, theme.TEXT if under_way else news_colour)
         marks = [
             Mark(angle, theme.WARNING if angle in again_deg else theme.GOOD, True) for angle in progress.captured_deg
         ]

@@ -19,7 +19,7 @@ from ..errors import InputError, number
 from ..learning.realignment import has_second_signal
 from ..radio_state import RadioState
 from ..status import Status
-from ..stream.front_end import FrontEnd
+from ..stream.front_end import WHOLE_BAND, FrontEnd
 from ..stream.integrity import rank
 from ..stream.records import NO_MARK, Frames
 
@@ -178,6 +178,11 @@ class Gatherer:
         return not (self._on.frames or self._off.frames)
 
     @property
+    def waiting(self) -> bool:
+        """Whether the transmitter has been off for long enough that the user will wonder."""
+        return bool(self.waited_s > _NOTICED_S)
+
+    @property
     def finished(self) -> bool:
         return self._on.full or self.waited_s >= self._wait_s
 
@@ -210,29 +215,42 @@ class Gatherer:
         return bool(found.status[0] or on_db > off_db + _KEYED_DB)
 
 
-class Capturing:
-    """Gathers the frames that follow a request, with no sample from before the transmitter stood still.
+class Mark:
+    """Tells which frames have no sample from before now. ``more`` are other commands, which the source obeys first.
 
     Buffers hold old samples. So the Coherent Source is told, and marks the first sample that it takes after that. Any
     other source is simply given time.
     """
 
+    def __init__(self, tell_radio: TellRadio, angle_deg: float, **more: float) -> None:
+        self._mark, self._asked_s = next(_marks), time.monotonic()
+        self._told = tell_radio({**more, "known_deg": angle_deg, "mark": self._mark})
+
+    @property
+    def age_s(self) -> float:
+        return time.monotonic() - self._asked_s
+
+    def after(self, frames: Frames) -> Frames:
+        marks = frames.metadata["mark"]
+        unmarked = (marks == NO_MARK) | (not self._told)
+        return frames.take((marks >= self._mark) | (unmarked & (self.age_s > _SETTLE_S)))
+
+
+class Capturing:
+    """Gathers the frames that follow a request, with no sample from before the transmitter stood still."""
+
     def __init__(self, tell_radio: TellRadio, angle_deg: float, snapshots: int = SNAPSHOTS) -> None:
         self._gatherer = Gatherer(angle_deg, snapshots)
-        self._mark, self._asked_s = next(_marks), time.monotonic()
-        self._told = tell_radio({"known_deg": self._gatherer.angle_deg, "mark": self._mark})
+        self._mark = Mark(tell_radio, self._gatherer.angle_deg)
 
     @property
     def waiting(self) -> bool:
-        """Whether the transmitter has been off for long enough that the user will wonder."""
-        return self._gatherer.waited_s > _NOTICED_S
+        return self._gatherer.waiting
 
     def feed(self, frames: Frames) -> Capture | None:
         """Take these frames, and return the capture once it is whole."""
-        waited_s, marks = time.monotonic() - self._asked_s, frames.metadata["mark"]
-        unmarked = (marks == NO_MARK) | (not self._told)
-        self._gatherer.add(frames.take((marks >= self._mark) | (unmarked & (waited_s > _SETTLE_S))))
-        if self._gatherer.empty and waited_s > _PATIENCE_S:
+        self._gatherer.add(self._mark.after(frames))
+        if self._gatherer.empty and self._mark.age_s > _PATIENCE_S:
             raise InputError("the source did not answer: is it live, and is the radio port connected to its command?")
         return self._gatherer.capture() if self._gatherer.finished else None
 
@@ -240,7 +258,14 @@ class Capturing:
 def capture_from(
     radio: Radio, angle_deg: float, snapshots: int = SNAPSHOTS, selected: Sequence[tuple[float, float]] = ()
 ) -> Capture:
-    """A capture of the radio's next samples, in the channel that is ``selected`` if there is one.
+    """A capture of the radio's next samples, in the channel that is ``selected`` if there is one."""
+    return captures_from(radio, angle_deg, snapshots, selected)[0]
+
+
+def captures_from(
+    radio: Radio, angle_deg: float, snapshots: int, selected: Sequence[tuple[float, float]]
+) -> list[Capture]:
+    """One for each channel that is ``selected``, all from the same samples; or else one of the whole band.
 
     A recording gives as many as it has, down to one, and is searched to its end for bursts.
     """
@@ -250,13 +275,14 @@ def capture_from(
         few, segment = np.concatenate([chunk.samples for chunk in chunks], 1).astype(complex), chunks[0].segment
         assert segment
         covariance = few @ few.conj().T / length
-        return Capture(angle_deg, covariance, length, segment.frequency_hz, settings=segment.settings)
+        return [Capture(angle_deg, covariance, length, segment.frequency_hz, settings=segment.settings)]
     frame = _CHANNEL_FRAME if selected else length // -(-length // _FRAME)
-    gatherer = Gatherer(angle_deg, snapshots, math.inf if isinstance(radio, Recording) else WAIT_S)
+    wait_s = math.inf if isinstance(radio, Recording) else WAIT_S
+    gatherers = [Gatherer(angle_deg, snapshots, wait_s) for _ in selected or WHOLE_BAND]
     for frames in FrontEnd(radio.channels, frame, selected).frames(radio):
-        gatherer.add(frames)
-        if gatherer.finished:
+        gatherers[int(frames.metadata["channel"][0])].add(frames)
+        if all(gatherer.finished for gatherer in gatherers):
             break
-    if gatherer.empty:
+    if any(gatherer.empty for gatherer in gatherers):
         raise InputError("it is too short for so narrow a channel" if selected else "it has no unbroken frame")
-    return gatherer.capture()
+    return [gatherer.capture() for gatherer in gatherers]

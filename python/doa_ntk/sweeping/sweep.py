@@ -39,6 +39,7 @@ class Progress(NamedTuple):
     left_out_deg: Sequence[float] = ()  # those that the fit leaves out. It comes with ``held_out``
     grade: Grade = Grade.GOOD  # of the news in the message: poor for a refusal, a doubtful point or a poor sweep
     waiting: str = ""  # why a capture is taking long
+    taking: str = ""  # which of several frequencies is being captured
 
 
 class Sweep:
@@ -121,7 +122,7 @@ class Sweep:
         self.frequency_hz, self._phase_epoch = frequency_hz, epoch
         self._anchor()
         if self._verifier:
-            outside = [angle for angle in self.planned_deg if not self._verifier.covers(angle, frequency_hz)]
+            outside = [angle for angle in self.planned_deg if not self._covers(angle)]
             named = f"{', '.join(f'{angle:g}°' for angle in outside)} at {frequency_hz:g} Hz"
             if outside == self.planned_deg:
                 raise InputError(f"there is nothing to verify on: the sweep did not cover {named}")
@@ -130,38 +131,79 @@ class Sweep:
                 self.planned_deg = [angle for angle in self.planned_deg if angle not in outside]
         return True
 
+    def _covers(self, angle_deg: float) -> bool:
+        """Whether the calibration that is being verified does."""
+        return bool(self._verifier and self.frequency_hz and self._verifier.covers(angle_deg, self.frequency_hz))
+
+    def untied(self, settings: str) -> str:
+        """Why new points cannot join the stored ones, if no angle can be taken again to show the radio's phases."""
+        epoch = RadioState.of(settings).phase_epoch
+        if not self.calibration or epoch in ("", self.calibration.phase_epoch) or self._ours().any():
+            return ""
+        return (
+            "a radio with no reference gets new phases at each retune, and nothing ties them to those of the stored "
+            "frequencies. Add a reference, or sweep into another file."
+        )
+
     def _anchor(self) -> None:
         stored = self.calibration.measurements.select(self._here()) if self.calibration else None
         self._anchors = Anchors(stored) if stored else None
 
     def _here(self) -> NDArray:
+        """Which stored points are at `frequency_hz`."""
         assert self.calibration
         return near(self.calibration.frequency_hz, self.frequency_hz or np.nan)
 
+    def _ours(self) -> NDArray:
+        """Which are at any frequency that this sweep takes."""
+        return self._here()
+
+    def _shown(self) -> NDArray:
+        """Which give the held-out errors."""
+        return self._here()
+
     @property
     def captured_deg(self) -> list[float]:
-        return [] if self.calibration is None else self.calibration.angles_deg[self._here()].tolist()
+        return [] if self.calibration is None else self.calibration.angles_deg[self._ours()].tolist()
 
     @property
     def remaining_deg(self) -> list[float]:
-        captured = {*self.captured_deg, *self._visited_deg, *self._stood_for_deg()}
-        anchor = [self._anchors.next_deg] if self._anchors else []
-        return anchor + [angle for angle in self.planned_deg if angle not in captured]
+        anchor, done_deg = [self._anchors.next_deg] if self._anchors else [], self._done_deg()
+        return anchor + [angle for angle in self.planned_deg if angle not in done_deg]
 
-    def _stood_for_deg(self) -> list[float]:
-        if not (self._slack_deg and (captured := np.array(self.captured_deg)).size):
-            return []
+    @property
+    def lacking(self) -> str:
+        """What is missing at the angles that are done, if anything."""
+        return ""
+
+    @property
+    def complete(self) -> bool:
+        return not (self.remaining_deg or self.lacking)
+
+    @property
+    def points(self) -> int:
+        """How many are stored at the frequencies that it takes."""
+        return int(self._ours().sum()) if self.calibration else 0
+
+    def _done_deg(self) -> set[float]:
+        return self._standing_for_deg(np.array(self.captured_deg)) | self._visited_deg
+
+    def _standing_for_deg(self, captured: NDArray) -> set[float]:
+        """These angles, and the planned ones that they are near enough to."""
+        if not (self._slack_deg and captured.size):
+            return set(captured.tolist())
         planned = np.sort(self.planned_deg)
         nearest = planned[np.searchsorted((planned[1:] + planned[:-1]) / 2, captured)]
-        return nearest[abs(nearest - captured) <= self._slack_deg].tolist()
+        return {*captured.tolist(), *nearest[abs(nearest - captured) <= self._slack_deg].tolist()}
 
     def progress(self, message: str, refused: bool = False, judge: bool = False) -> Progress:
         """``judge`` adds the held-out errors and a suggestion, which takes a fit."""
         progress = Progress(self.captured_deg, self.remaining_deg, message, refused)
         progress = progress._replace(doubtful_deg=[*self._doubtful_deg], grade=Grade.POOR if refused else self._grade)
-        if not (judge and self.calibration and FEWEST_JUDGED <= len(progress.captured_deg) <= _MOST_JUDGED):
+        if not (judge and self.calibration and FEWEST_JUDGED <= self._shown().sum() <= _MOST_JUDGED):
             return progress
-        model = learn(self.calibration.measurements, self.frequency_hz)
+        stored = self.calibration.measurements.select(self._shown())
+        model = learn(stored)
         assert model.points
         candidates = np.setdiff1d(
             np.arange(np.ceil(min(self.planned_deg)), max(self.planned_deg) + 0.5), progress.captured_deg
@@ -169,7 +211,7 @@ class Sweep:
         doubt = model.table.normal[model.rows(candidates)]
         suggested_deg = float(candidates[doubt.argmax()]) if len(candidates) else None
         held_out = model.points.angles_deg, model.held_out_deg
-        left_out_deg = self.calibration.angles_deg[model.outliers].tolist()
+        left_out_deg = stored.angles_deg[model.outliers].tolist()
         return progress._replace(held_out=held_out, suggested_deg=suggested_deg, left_out_deg=left_out_deg)
 
     def offer(self, capture: Capture, aimed_deg: float | None = None) -> tuple[bool, str]:
@@ -184,26 +226,33 @@ class Sweep:
             return False, f"{angle:g}° was not kept: {objection}"
         doubt, self._grade = "", Grade.GOOD
         if self._anchors:
-            if (change := self._anchors.take(capture)) is None:
-                self._grade = Grade.POOR
-                return self._anchors.misses == 1, self._doubt(capture)
-            said = self._rephase(change, angle)
+            kept, said = self._take_anchor(capture, angle)
+            if self._anchors:
+                return kept, said
         else:
             said = self._add(capture)
             self._visited_deg |= {angle} - {capture.angle_deg}
-            doubt = self._judge(capture.angle_deg)
+            doubt = self._judge(capture.angle_deg, self._doubtful_deg)
         if self.path and not self.remaining_deg:
             said = self._conclude(capture.angle_deg)
         if doubt:
             said, self._grade = f"{said} But {doubt}", Grade.POOR
         return True, said
 
-    def _judge(self, angle_deg: float) -> str:
-        """Note whether the point that was just added is doubtful, and say why."""
+    def _take_anchor(self, capture: Capture, angle_deg: float) -> tuple[bool, str]:
+        assert self._anchors
+        if (change := self._anchors.take(capture)) is None:
+            self._grade = Grade.POOR
+            return self._anchors.misses == 1, self._doubt(capture)
+        self._grade = Grade.GOOD
+        return True, self._rephase(change, angle_deg)
+
+    def _judge(self, angle_deg: float, doubtful_deg: list[float]) -> str:
+        """Note in that list whether the point that was just added is doubtful, and say why."""
         assert self.calibration
-        others_deg = [angle for angle in self._doubtful_deg if angle != angle_deg]
+        others_deg = [angle for angle in doubtful_deg if angle != angle_deg]
         doubt = doubt_last(self.calibration.measurements.select(self._here()), others_deg)
-        self._doubtful_deg = others_deg + [angle_deg] * bool(doubt)
+        doubtful_deg[:] = others_deg + [angle_deg] * bool(doubt)
         return doubt
 
     def _conclude(self, last_deg: float) -> str:
@@ -219,7 +268,7 @@ class Sweep:
             return f"take {self._anchors.next_deg:g}° again first, in case the receivers' phases have changed."
         if self._verifier and not self._verifier.covers(aimed_deg, capture.frequency_hz):
             return "the sweep did not cover that angle."
-        return capture.objection()
+        return self.untied(capture.settings) or capture.objection()
 
     def _doubt(self, capture: Capture) -> str:
         assert self._anchors
@@ -236,7 +285,7 @@ class Sweep:
         assert self.calibration
         changed = bool((change != 1).any())
         if changed:
-            gains = self.calibration.receiver_gains * np.where(self._here()[:, None], change, 1)
+            gains = self.calibration.receiver_gains * np.where(self._ours()[:, None], change, 1)
             self._keep(self.calibration.replace(receiver_gains=gains, phase_epoch=self._phase_epoch))
         self._anchors = None
         return f"{angle_deg:g}° {'confirms new phases, which are allowed for' if changed else 'is as it was'}."
@@ -256,11 +305,13 @@ class Sweep:
         self.calibration, self.written = points, written
 
     def drop(self, angle_deg: float) -> bool:
-        """Take a point out of the file, unless it is the only one. Returns whether it went."""
+        """Take an angle out of the file, unless that would empty it. Returns whether it went."""
         self.open()
-        if self.calibration is None or angle_deg not in self.captured_deg or len(self.calibration) == 1:
+        if self.calibration is None or angle_deg not in self.captured_deg:
             return False
-        self._keep(self.calibration.select(~self._here() | (self.calibration.angles_deg != angle_deg)))
+        if not (kept := ~self._ours() | (self.calibration.angles_deg != angle_deg)).any():
+            return False
+        self._keep(self.calibration.select(kept))
         self._visited_deg.clear()
         self._doubtful_deg, self._grade = [angle for angle in self._doubtful_deg if angle != angle_deg], Grade.GOOD
         if self._anchors:

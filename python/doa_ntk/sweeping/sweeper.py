@@ -20,6 +20,8 @@ from .capture import SNAPSHOTS, WAIT_S, Capture, Capturing, TellRadio
 from .sweep import Progress, Sweep
 
 _RETAKES = 4  # of one point, when nobody is there to decide
+WAITING = f"Waiting up to {WAIT_S:g} s for the transmitter…"
+STILL_TURNING = "the rotator was still turning."
 
 
 class Sweeper:
@@ -37,13 +39,15 @@ class Sweeper:
         judging: whether the progress has held-out errors, which take a fit after each point.
     """
 
+    _frequencies_hz: tuple[float, ...] = ()  # those to step through, if the radio is not left where it is
+
     def __init__(
         self,
         path: PathLike,
         array: Array,
         angles: str | Sequence[float] | None,
         tell_radio: TellRadio,
-        snapshots: int = SNAPSHOTS,
+        snapshots: int | None = None,
         automatic: bool = False,
         turning: str = "",
         rotator: str = "",
@@ -56,9 +60,9 @@ class Sweeper:
         self._rotator = Rotator(rotator) if rotator else None
         if self._rotator:
             turning, options["slack_deg"] = COUNTER_CLOCKWISE, self._rotator.within_deg
-        self.sweep = Sweep(path, array, angles, turning=turning, **options)
-        self._transmitter = ToneTransmitter(transmitter) if transmitter else None
-        self._snapshots = whole("snapshots", snapshots, MIN_SNAPSHOTS, MAX_SNAPSHOTS)
+        self.sweep = self._make_sweep(path, array, angles, turning=turning, **options)
+        self._transmitter = ToneTransmitter(transmitter, self._frequencies_hz) if transmitter else None
+        self._snapshots = None if snapshots is None else whole("snapshots", snapshots, MIN_SNAPSHOTS, MAX_SNAPSHOTS)
         self.automatic, self._tell_radio, self._on_progress = automatic or bool(rotator), tell_radio, on_progress
         self._heading_for_deg: float | None = None
         self._capturing: Capturing | None = None
@@ -66,6 +70,9 @@ class Sweeper:
         self._refusals, self.judging, self.finished = 0, False, False
         self.progress, self.levels_db = self.sweep.progress(""), np.full(array.channels, np.nan)
         Capture(0.0, np.ones((2, 2), complex) + np.eye(2), 1000, halves=np.ones((2, 2, 2))).objection()  # compile now
+
+    def _make_sweep(self, path: PathLike, array: Array, angles: Any, **options: Any) -> Sweep:
+        return Sweep(path, array, angles, **options)
 
     def open(self) -> None:
         self.sweep.open()
@@ -105,16 +112,15 @@ class Sweeper:
         frequency_hz = float(frames.metadata["frequency_hz"][-1])
         if np.isfinite(frequency_hz) and self.sweep.tune(frequency_hz, frames.settings):
             self.progress = self.sweep.progress("")._replace(busy=self.progress.busy)
-        if self._capturing:
-            if capture := self._capturing.feed(frames):
-                aimed_deg, self._heading_for_deg, self._capturing = self._heading_for_deg, None, None
-                self._offer(capture, aimed_deg)
-            elif self._capturing.waiting:
-                self.progress = self.progress._replace(waiting=f"Waiting up to {WAIT_S:g} s for the transmitter…")
+        self._advance(frames)
+
+    def _advance(self, frames: Frames | None) -> None:
+        if self._capturing_now:
+            self._feed(frames)
         elif self._heading_for_deg is not None:
             angle_deg = self._rotator.settled_deg() if self._rotator else self._heading_for_deg
             if angle_deg is not None:
-                self._capturing = Capturing(self._tell_radio, angle_deg, self._snapshots)
+                self._begin(angle_deg)
         elif not self._requests.empty():
             self._requests.get()()
         elif self.automatic and self.sweep.remaining_deg:
@@ -129,11 +135,25 @@ class Sweeper:
         if self._rotator and self._heading_for_deg is not None:
             self._rotator.aim(self._heading_for_deg)
 
-    def _offer(self, capture: Capture, aimed_deg: float | None) -> None:
+    @property
+    def _capturing_now(self) -> bool:
+        return bool(self._capturing)
+
+    def _begin(self, angle_deg: float) -> None:
+        self._capturing = Capturing(self._tell_radio, angle_deg, self._snapshots or SNAPSHOTS)
+
+    def _feed(self, frames: Frames | None) -> None:
+        assert self._capturing and frames
+        if not (capture := self._capturing.feed(frames)):
+            self.progress = self.progress._replace(waiting=WAITING * self._capturing.waiting)
+            return
+        aimed_deg, self._heading_for_deg, self._capturing = self._heading_for_deg, None, None
         if self._rotator and self._rotator.has_moved():
-            taken, said = False, f"{capture.angle_deg:g}° was not kept: the rotator was still turning."
+            self._answer(False, f"{capture.angle_deg:g}° was not kept: {STILL_TURNING}")
         else:
-            taken, said = self.sweep.offer(capture, aimed_deg)
+            self._answer(*self.sweep.offer(capture, aimed_deg))
+
+    def _answer(self, taken: bool, said: str) -> None:
         self._refusals = 0 if taken else self._refusals + 1
         if self.automatic and self._refusals > _RETAKES:
             raise InputError(said)

@@ -79,6 +79,9 @@ class Radio(ABC):
     def tune(self, frequency_hz: float) -> None:
         self._keep("frequency_hz", frequency_hz, f"a {type(self).__name__.lower()} cannot be tuned")
 
+    def check_tuning(self, frequency_hz: float) -> None:  # noqa: B027
+        """Raise if `tune` is sure to refuse this frequency. Any thread may ask."""
+
     def set_gain(self, gain_db: float) -> None:
         self._keep("gain_db", gain_db, f"a {type(self).__name__.lower()} has no gain to set")
 

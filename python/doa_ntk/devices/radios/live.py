@@ -110,6 +110,9 @@ class LiveRadio(Radio):
     def tune(self, frequency_hz: float) -> None:
         self.wanted = self._checked(self.wanted._replace(frequency_hz=frequency_hz))
 
+    def check_tuning(self, frequency_hz: float) -> None:
+        self._checked(self.wanted._replace(frequency_hz=frequency_hz))
+
     def set_gain(self, gain_db: float) -> None:
         self.wanted = self._checked(self.wanted._replace(gain_db=gain_db))
 
