@@ -92,7 +92,7 @@ def _snr_db(found: Subspaces) -> NDArray:
     return 10 * np.log10(np.maximum(found.values[:, 0] / noise - 1, 1e-9) / channels)
 
 
-def _sending(frames: Frames) -> NDArray:
+def sending(frames: Frames) -> NDArray:
     """Whether the transmitter is on in each. Broken samples count as on, since waiting will not mend them."""
     found = decompose(frames.covariances, frames.metadata["snapshots"], np.ones(frames.covariances.shape[1]))
     # On close elements, noise from all around passes for SNR. Clipping spreads the eigenvalues too, and must be named.
@@ -191,7 +191,7 @@ class Gatherer:
             return
         if frames.settings != self._settings:
             self._begin(frames.settings)
-        on, begun = _sending(frames), self._on.frames
+        on, begun = sending(frames), self._on.frames
         self._on.add(frames.take(on))
         self._off.add(frames.take(~on))
         used = np.flatnonzero(on)[: self._on.frames - begun]
