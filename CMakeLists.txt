@@ -29,7 +29,8 @@ endif()
 ask_python(MISSING [[
 import importlib.util, re, sys, tomllib
 wanted = tomllib.load(open(sys.argv[1], "rb"))["project"]["dependencies"]
-print(*(name for name in (re.match(r"\w+", line)[0] for line in wanted) if not importlib.util.find_spec(name)))
+names = (re.match(r"[\w-]+", line)[0] for line in wanted)
+print(*(name for name in names if not importlib.util.find_spec(name.removeprefix("python-"))))
 ]] "${PROJECT_SOURCE_DIR}/pyproject.toml")
 if(MISSING)
   message(WARNING "gr-doa_ntk also needs: ${Python3_EXECUTABLE} -m pip install ${MISSING}")

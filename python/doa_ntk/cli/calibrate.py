@@ -11,6 +11,7 @@ examples:
   doa-ntk calibrate --station roof.toml --rotator '127.0.0.1?turns=array' --resume -o roof.npz
   doa-ntk calibrate --station roof.toml --frequency 430MHz:438MHz:2MHz -o roof.npz
   doa-ntk calibrate --from sweep.csv --array ula:6:0.0257 --frequency 3.5e9 -o lab.npz
+  doa-ntk calibrate --from walk.sigmf-meta --station roof.toml --beacon-track walk.gpx -o roof.npz
 """
 
 from __future__ import annotations
@@ -24,7 +25,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
 from ..util import frequency_list
-from . import options, terminal
+from . import options, terminal, walks
 from .running import has_screen, run_flowgraph
 
 if TYPE_CHECKING:
@@ -40,12 +41,13 @@ def configure(parser: ArgumentParser) -> None:
     options.add_turning(parser)
     parser.add_argument("--resume", action="store_true", help="add to the file: missing angles, or a new frequency")
     options.add_output(parser, "calibration")
+    walks.configure(parser)
 
 
 def add_sweep(parser: ArgumentParser) -> None:
     options.add_radio(parser)
     parser.add_argument(
-        "--from", metavar="CSV", help="recordings, not a radio: columns angle, file and perhaps frequency"
+        "--from", metavar="FILE", help="recordings in a CSV with columns angle, file and perhaps frequency; or a walk"
     )
     parser.add_argument("--keep-doubtful", action="store_true", help="with --from: even points that fail the checks")
     several = f"one, or up to {frequency_list.MAX_FREQUENCIES} as A,B,C or FIRST:LAST:STEP, each with its unit"
@@ -83,9 +85,11 @@ def run(args: Namespace) -> int:
     from ..sweeping.describing import describe
     from ..util.files import check_distinct, claimed
 
-    options.use_station(args, "array")
+    station = options.use_station(args, "array")
     array, listed = Array.parse(args.array), getattr(args, "from")
     check_distinct(args.output, [args.station, listed])
+    if walks.asked(args):
+        return walks.run(args, station, array)
     if args.resume:
         options.refuse(args, "with --resume, which keeps the file", "overwrite")
     if not listed:

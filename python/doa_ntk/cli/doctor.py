@@ -41,7 +41,7 @@ _GNU_RADIO_ADVICE = (
 )
 _NUMPY_ADVICE = "GNU Radio was built for another NumPy: pip uninstall numpy to uncover the distribution's own."
 _LIBRARIES = ["numpy", "scipy", "numba", "PyNEC", "sigmf", "soundfile", "filelock", "jinja2", "pygal", "threadpoolctl"]
-_LIBRARIES += ["tqdm", "websockets", "geographiclib", "gpxpy", "pynmea2"]
+_LIBRARIES += ["tqdm", "websockets", "geographiclib", "gpxpy", "pynmea2", "dateutil"]
 _LAUNCHER_ADVICE = "Start it with: doa-ntk companion"
 
 

@@ -37,6 +37,7 @@ class Points(NamedTuple):
     vectors: NDArray  # (N, M) whitened, of unit length and any phase
     noise: NDArray  # (N,) variance of each element
     share: NDArray  # (N,) of one capture's unexplained scatter; under 1 where captures were merged
+    label_variance: NDArray  # (N,) of each angle, in square degrees, as far as that is known beforehand
 
     def take(self, index: NDArray | slice) -> Points:
         return Points(*(field[index] for field in self))
@@ -77,7 +78,7 @@ class Regression:
         self._inverse = inverse = np.linalg.inv(kernel)
         self._spread = np.concatenate([inverse * self._y[:, None], inverse * self._s[:, None]], 2)  # (M, N, 2N)
         normal = np.concatenate([(part.conj()[:, :, None] * self._spread).sum(0) for part in (self._y, self._s)])
-        normal[diagonal + size, diagonal + size] += 1 / (label * self.points.share)
+        normal[diagonal + size, diagonal + size] += 1 / self._label_variances(label)
         self._nuisance_covariance = np.linalg.inv(normal)
         pull = self._spread.sum((0, 1)).conj()
         # Only a vector's direction is data. Its density carries |c|^(2M - 2), which stops the scales from shrinking.
@@ -88,6 +89,10 @@ class Regression:
         self._scales, self._shifts = scales, nuisance[size:]
         self._weights = self._spread @ nuisance - inverse.sum(2)  # (M, N): the kernel's inverse times the targets
 
+    def _label_variances(self, label: float) -> NDArray:
+        """An angle's error is solved for as a complex number, so it takes twice a real variance."""
+        return label * self.points.share + 2 * self.points.label_variance
+
     def tune(self, iterations: int) -> None:
         """Raise the marginal likelihood by MacKay's fixed-point updates, all variances at once."""
         angles, share = self.points.angles_deg, self.points.share
@@ -96,7 +101,7 @@ class Regression:
         size, evidence = len(angles), min((self._y.size - len(angles)) / _ENOUGH_OBSERVATIONS, 1.0)
         floor = _HYPERPRIOR_SHARE**evidence * first_guess(self.prior)
         for _ in range(iterations):
-            weights, label = self._weights, self.variances[-1]
+            weights, label = self._weights, self._label_variances(self.variances[-1])
             taken = self._spread @ self._nuisance_covariance @ self._spread.conj().swapaxes(1, 2)
             precision = self._inverse - taken
             outer = weights.conj()[:, :, None] * weights[:, None]
@@ -104,12 +109,12 @@ class Regression:
             seen = np.r_[
                 (terms @ outer.ravel()).real,
                 (abs(weights) ** 2 * share).sum(),
-                (abs(self._shifts) ** 2 / share).sum() / label**2,
+                (abs(self._shifts) ** 2 * share / label**2).sum(),
             ]
             expected = np.r_[
                 (terms @ precision.conj().ravel()).real,
                 (np.einsum("mnn->mn", precision).real * share).sum(),
-                (1 - shift_variances / (label * share)).sum() / label,
+                ((1 - shift_variances / label) * share / label).sum(),
             ]
             old = self.variances
             pull = np.full(len(old), _LEAST_PULL)

@@ -125,6 +125,8 @@ class Response:
         if len(left_out := np.flatnonzero(sources < 0)):
             for part in np.array_split(left_out, len(left_out) // 500 + 1):
                 errors[:, part] = self._expected(points.angles_deg[part], regression.predict(points.angles_deg[part]))
+        if points.label_variance.any():
+            errors[2] += points.label_variance * (abs(self._slopes(points.angles_deg, points.vectors)) ** 2).sum(1)
         return Errors(errors[0] + errors[2] + points.noise / 2 + 1e-9, errors[1] + points.noise + 1e-9)
 
     def _expected(self, angles_deg: NDArray, prediction: Prediction) -> NDArray:
@@ -185,5 +187,5 @@ def _merged(layout: Layout, points: Points) -> tuple[Points, NDArray]:
     weights /= np.repeat(np.add.reduceat(weights, starts), counts)
     angles = np.add.reduceat(weights * points.angles_deg, starts)
     vectors = np.add.reduceat(weights[:, None] * ratios, starts) * layout.response(angles)
-    noise, share = (np.add.reduceat(weights**2 * field, starts) for field in (points.noise, points.share))
-    return Points(angles, vectors / np.linalg.norm(vectors, axis=1, keepdims=True), noise, share), bins
+    variances = (np.add.reduceat(weights**2 * field, starts) for field in points[2:])
+    return Points(angles, vectors / np.linalg.norm(vectors, axis=1, keepdims=True), *variances), bins

@@ -12,6 +12,7 @@ from ..errors import InputError
 from ..status import Status
 from ..util.angles import wrap
 from ..util.blas import one_thread
+from .averaging import AveragedResponse
 from .coverage import Coverage
 from .measurements import Measurements
 from .model import ArrayModel, speed
@@ -34,9 +35,15 @@ def learn_sweep(unsorted: Measurements, kernel_fn: KernelFn | None = None) -> Ar
     heard = found.rank > 0
     if not heard.any():
         raise InputError("no point of the calibration holds a signal: was the transmitter on, and in the band?")
-    points = Points(wrap(sweep.angles_deg, 0), found.vectors[:, 0], principal_variance(found), np.ones(len(sweep)))
+    variances = principal_variance(found), np.ones(len(sweep)), sweep.label_sigma_deg**2
+    points = Points(wrap(sweep.angles_deg, 0), found.vectors[:, 0], *variances).take(heard)
+    drawn_wl, stretches = sweep.array.in_wavelengths(frequency_hz), sweep.stretch[heard]
     with one_thread():
-        response = learn_response(sweep.array.in_wavelengths(frequency_hz), points.take(heard), kernel_fn)
+        response = (
+            AveragedResponse(drawn_wl, points, stretches, kernel_fn)
+            if stretches.any()
+            else learn_response(drawn_wl, points, kernel_fn)
+        )
         used = np.flatnonzero(heard)[response.kept]
         coverage = Coverage.of(sweep.angles_deg[used], line_axis_deg(response.layout.positions_wl))
         # Another room may leave as much as the verification did, across the manifold and unseen along it.

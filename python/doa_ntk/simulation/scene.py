@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from ..errors import InputError, number, whole
 from .cables import cable_response, delayed
 from .fullwave import FullWaveArray
+from .routes import Motion
 from .site import ambient_covariance, standing_clutter
 
 NOISE_RMS = 0.01  # of full scale
@@ -41,7 +43,8 @@ class Transmitter:
 
     It starts at ``angle_deg``, turns at ``rate_deg_s`` and swings by ``swing_deg`` either way every ``period_s``. It
     may send for only ``burst_s`` in each ``every_s``, and have a coherent echo of ``echo_db`` from ``echo_deg``.
-    Its other echoes add up to ``clutter_db``. Its polarisation is ``tilt_deg`` from the vertical.
+    Its other echoes add up to ``clutter_db``. Its polarisation is ``tilt_deg`` from the vertical. A ``motion`` adds
+    to its angle, and makes it weaker with range.
     """
 
     angle_deg: float
@@ -57,12 +60,13 @@ class Transmitter:
     clutter_db: float | None = None
     elevation_deg: float = 0.0
     tilt_deg: float = 0.0
+    motion: Motion | None = None
 
     @classmethod
     def parse(cls, text: str) -> Transmitter:
         """Read ``60`` or ``60,snr=5,rate=2``."""
         angle, *options = text.split(",")
-        fields = {"angle_deg": number("a source's angle", angle, -720, 720)}
+        fields: dict[str, Any] = {"angle_deg": number("a source's angle", angle, -720, 720)}
         for option in options:
             key, _, value = option.partition("=")
             if key.strip().lower() not in _KEYS:
@@ -73,15 +77,20 @@ class Transmitter:
 
     def angle_at(self, time_s: ArrayLike) -> NDArray:
         time_s = np.asarray(time_s)
-        return self.angle_deg + self.rate_deg_s * time_s + self.swing_deg * np.sin(2 * np.pi * time_s / self.period_s)
+        start_deg = self.angle_deg + (self.motion.angles_deg(time_s) if self.motion else 0)
+        return start_deg + self.rate_deg_s * time_s + self.swing_deg * np.sin(2 * np.pi * time_s / self.period_s)
 
     def amplitudes(self, antennas: FullWaveArray, time_s: ArrayLike) -> NDArray:
         """What each element receives at those times, over the noise, (..., M)."""
         response = antennas.response(self.angle_at(time_s), 0, self.elevation_deg, self.tilt_deg)
         if self.clutter_db is not None:
-            response += 10 ** (self.clutter_db / 20) * standing_clutter(antennas, self.angle_at(time_s), time_s)
+            yaws_deg = self.motion.yaws_deg(time_s) if self.motion else 0.0
+            clutter = standing_clutter(antennas, self.angle_at(time_s), time_s, yaws_deg)
+            response += 10 ** (self.clutter_db / 20) * clutter
         if self.echo_deg is not None:
             response += 1j * 10 ** (self.echo_db / 20) * antennas.response(self.echo_deg)
+        if self.motion:
+            response *= self.motion.gains(time_s)[..., None]
         return 10 ** (self.snr_db / 20) * response
 
     def sending(self, time_s: ArrayLike) -> NDArray:
@@ -167,7 +176,7 @@ class Scene:
 
     def _arriving(self, source: Transmitter, times: NDArray) -> NDArray:
         """Its signal (M, *times.shape). A tone is already delayed by the cables."""
-        moving = source.rate_deg_s or source.swing_deg or source.clutter_db is not None
+        moving = source.rate_deg_s or source.swing_deg or source.motion or source.clutter_db is not None
         amplitudes = source.amplitudes(self.antennas, times[: None if moving else 1].mean(1))
         if source.tone_hz is None:
             signal = self._noise(times.shape)

@@ -24,12 +24,18 @@ def random_clutter(antennas: FullWaveArray, shape: tuple[int, ...], rng: np.rand
     return (amplitudes * _rays(antennas, rng.uniform(0, 360, (*shape, RAYS)))).sum(-2)
 
 
-def standing_clutter(antennas: FullWaveArray, angles_deg: ArrayLike, times_s: ArrayLike) -> NDArray:
-    """Unit clutter (..., M) from scatterers that the antennas' seed places, for a source that may move."""
+def standing_clutter(
+    antennas: FullWaveArray, angles_deg: ArrayLike, times_s: ArrayLike, yaws_deg: ArrayLike = 0.0
+) -> NDArray:
+    """Unit clutter (..., M) from scatterers that the antennas' seed places, for a source that may move.
+
+    They stay where they are while the array turns counter-clockwise by ``yaws_deg``.
+    """
     azimuths, starts, by_angle, by_time = np.random.default_rng([antennas.seed, 4]).uniform(-1, 1, (4, RAYS))
     turns = np.multiply.outer(angles_deg, np.round(360 * _TURNS_A_DEGREE * by_angle) / 360)
     turns = turns + np.multiply.outer(times_s, _DRIFT_HZ * by_time) + starts
-    return np.exp(2j * np.pi * turns) @ _rays(antennas, 180 * azimuths)
+    rays = _rays(antennas, 180 * azimuths - np.asarray(yaws_deg)[..., None])
+    return (np.exp(2j * np.pi * turns)[..., None, :] @ rays)[..., 0, :]
 
 
 def ambient_covariance(antennas: FullWaveArray) -> NDArray:

@@ -9,6 +9,7 @@ from ..learning.band import Band
 from ..learning.checking import APART_DEG
 from ..learning.model import ArrayModel
 from .grading import FEWEST_JUDGED, Grade, grade_sweep, shortfall
+from .walks.sectors import advice
 
 _MOST_LISTED = 3  # frequencies, which fill the sweep window's message
 
@@ -48,7 +49,8 @@ def _counted(model: ArrayModel) -> str:
 def _faults(calibration: Calibration, model: ArrayModel) -> Iterator[str]:
     if why := shortfall(calibration, model):
         yield f"That is poor: {why}."
-    if len(model.outliers):
+    yield advice(calibration, model)
+    if len(model.outliers) and not calibration.stretch.any():
         angles = ", ".join(f"{angle:g}°" for angle in calibration.angles_deg[model.outliers])
         yield f"These do not fit the rest, and are left out until you retake them: {angles}."
 

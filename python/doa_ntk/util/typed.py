@@ -11,12 +11,12 @@ _DEGREES = r"(?:[°º˚\ufffd]|deg(?:rees?)?)?"  # a degree sign that was not sa
 _PREFIXES = {"": 1.0, "k": 1e3, "m": 1e6, "g": 1e9}
 
 
-def read_text(path: PathLike, what: str) -> str:
+def read_text(path: PathLike, what: str, most_bytes: int = _MAX_BYTES) -> str:
     file = expanded(path)
     if not file.is_file():
         raise InputError(f"{what} not found: {path}")
-    if file.stat().st_size > _MAX_BYTES:
-        raise InputError(f"{path} is too large for a {what}: the limit is {_MAX_BYTES >> 20} MiB")
+    if file.stat().st_size > most_bytes:
+        raise InputError(f"{path} is too large for a {what}: the limit is {most_bytes >> 20} MiB")
     text = file.read_text("utf-8-sig", "replace")
     if "\0" in text:
         raise InputError(f"{path} is not UTF-8 text: save the {what} as UTF-8")
@@ -33,6 +33,26 @@ def degrees(name: str, value: object, limit: float = 720) -> float:
     if not match:
         raise InputError(f"{name} must be a number of degrees, not {value!r}")
     return number(name, match[1].replace(",", "."), -limit, limit)
+
+
+def coordinate(name: str, value: object, hemispheres: str) -> float:
+    """Decimal degrees, with a sign or with a letter of ``hemispheres``, which is ``ns`` or ``ew``."""
+    text = _plain(value)
+    found = degrees(name, text.strip(hemispheres), 90 if hemispheres == "ns" else 180)
+    return -abs(found) if hemispheres[1] in text[:1] + text[-1:] else found
+
+
+def position(name: str, value: str) -> tuple[float, float]:
+    """Such as ``51.5,-0.12`` or ``51.5° N, 0.12° W``."""
+    if len(parts := value.split(";" if ";" in value else ",")) != 2:
+        raise InputError(f"{name} must be a latitude and a longitude, such as 51.5,-0.12, not {value!r}")
+    return coordinate(f"the latitude of {name}", parts[0], "ns"), coordinate(f"the longitude of {name}", parts[1], "ew")
+
+
+def hours(name: str, value: str) -> float:
+    """Such as ``+2``, ``-3.5`` or ``+05:30``."""
+    whole, _, minutes = _plain(value).removeprefix("utc").removesuffix("h").partition(":")
+    return number(name, whole, -24, 24) + number(name, minutes or 0, 0, 59) / (-60 if whole.startswith("-") else 60)
 
 
 def hertz(name: str, value: object) -> float:

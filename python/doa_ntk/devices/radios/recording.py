@@ -69,6 +69,14 @@ class Recording(Radio):
     def tuning(self) -> Tuning:
         return Tuning(self._now_hz, math.nan, self.sample_rate_hz if self.timed else math.nan, ("pause",))
 
+    @property
+    def stamps(self) -> list[tuple[float, str]]:
+        """The time in the recording of each capture that gives a date, and that date."""
+        return [(self._time_s(section), section.stamp) for section in self._sections if section.stamp]
+
+    def _time_s(self, section: Section) -> float:
+        return (section.start + section.lost) / self.sample_rate_hz
+
     def contradiction(self, frequency_hz: float | None = None, sample_rate_hz: float | None = None) -> str:
         """What the recording says against these, if anything."""
         own_hz = np.array([section.frequency_hz for section in self._sections])
@@ -118,9 +126,8 @@ class Recording(Radio):
 
     def _segment(self, head: Section, length: int) -> Segment:
         frequency_hz = self._given_hz if math.isnan(head.frequency_hz) else head.frequency_hz
-        time_s = (head.start + head.lost) / self.sample_rate_hz
         settings = json.dumps(self._settings | (head.radio._asdict() if any(head.radio) else {}))
-        described = Segment(time_s, self.sample_rate_hz, frequency_hz, settings=settings)
+        described = Segment(self._time_s(head), self.sample_rate_hz, frequency_hz, settings=settings)
         return described._replace(bandwidth=head.bandwidth, length=length)
 
     def _faults(self, start: int, stop: int) -> tuple[Fault, ...]:
@@ -140,5 +147,5 @@ class Recording(Radio):
 
 def _breaks(before: Section, after: Section) -> bool:
     """Any capture may follow a gap, unless all that it says is that the fault has changed."""
-    rest = after._replace(start=before.start, fault=before.fault)
+    rest = after._replace(start=before.start, fault=before.fault, stamp=before.stamp)
     return after.fault == before.fault or str(rest) != str(before)  # as text, NaN equals NaN

@@ -8,9 +8,11 @@ from functools import lru_cache
 from typing import Any
 
 from ...array import SPEED_OF_LIGHT_M_S, Array, check_frequency
-from ...errors import number, whole
+from ...errors import InputError, number, whole
+from ...geo.tracks import read_track
 from ...simulation.cables import cable_delays_s
 from ...simulation.fullwave import PAPER_FREQUENCY_HZ, FullWaveArray
+from ...simulation.routes import Motion
 from ...simulation.scene import Scene, Transmitter, parse_transmitters, receiver_gains
 from ...stream.records import Chunk, Segment
 from ...util import typed
@@ -20,7 +22,19 @@ from .base import Pacer, Radio, Request, Tuning, paced_size
 SAMPLE_RATE_HZ = 200e3
 _OPTIONS = {"source": "", "tolerance": "0", "scatterers": "0", "receivers": "0", "seed": "0", "boot": "0"}
 _OPTIONS |= {"lean": "0", "clutter": "", "ambient": "", "built": "", "cables": "0"}
+_OPTIONS |= {"walk": "", "drive": "", "at": "", "heading": ""}
 _KNOWN_SNR_DB = 20.0  # of the transmitter that stands in for the user's in a sweep
+
+
+def _motion(options: dict[str, Any]) -> Motion | None:
+    """Of the first source, or of the array, along a track around the position ``at``. The clock is then the track's."""
+    walk, drive, at, heading = (options[key] for key in ("walk", "drive", "at", "heading"))
+    if not (walk or drive or at or heading):
+        return None
+    if bool(walk) == bool(drive) or not at:
+        raise InputError("the simulator follows one track, walk=FILE or drive=FILE, around at=LAT,LON")
+    fixed, heading_deg = typed.position("at", at), typed.degrees("heading", heading or 0)
+    return Motion(read_track(walk or drive), fixed, bool(drive), heading_deg)
 
 
 class Simulator(Radio):
@@ -33,7 +47,10 @@ class Simulator(Radio):
             number(key, options[key], -100, high) if options[key] else None
             for key, high in (("clutter", 20), ("ambient", 60))
         )
-        self._transmitters = self._on_site(*parse_transmitters([value for key, value in pairs if key == "source"]))
+        self.motion, sources = _motion(options), [value for key, value in pairs if key == "source"]
+        transmitters = parse_transmitters(sources or [f"0,snr={_KNOWN_SNR_DB}"] * bool(self.motion))
+        self._transmitters = self._on_site(*(replace(each, motion=self.motion) for each in transmitters[:1]))
+        self._transmitters += self._on_site(*transmitters[1:])
         built_hz = check_frequency(typed.hertz("built", options["built"])) if options["built"] else None
         frequency_hz = (built_hz or PAPER_FREQUENCY_HZ) if request.frequency_hz is None else request.frequency_hz
         frequency_hz = check_frequency(frequency_hz)
@@ -49,7 +66,7 @@ class Simulator(Radio):
         antennas, delays_s = self._antennas(frequency_hz), cable_delays_s(array.channels, options["cables"], seed)
         self.scene = Scene(antennas, self._transmitters, rate_hz, gains, [seed, 3, boot], ambient_db, delays_s)
         self.channels, self.sample_rate_hz = array.channels, self.scene.sample_rate_hz
-        self.start_s = 0.0  #: Unix time of the scene's time zero
+        self.start_s = self.motion.start_s if self.motion else 0.0  #: Unix time of the scene's time zero
         self._name, self.request = "sim:" + address, request
         self._pacer = Pacer() if request.pace else None
         self._broken = True
@@ -65,7 +82,7 @@ class Simulator(Radio):
         )
 
     def open(self) -> None:
-        self.start_s = time.time() - self.scene.time_s
+        self.start_s = self.motion.start_s if self.motion else time.time() - self.scene.time_s
         self._broken = True
 
     def read(self) -> Chunk:

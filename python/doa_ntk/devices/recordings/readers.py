@@ -103,7 +103,8 @@ def _stacked(parts: Sequence[Samples]) -> Samples:
     def section(start: int) -> Section:
         own = [part.sections[bisect_right(each, start) - 1] for part, each in zip(parts, starts, strict=True)]
         phases_deg = (each.phases_deg[0] for each, part in zip(own, parts, strict=True) for _ in range(part.channels))
-        return own[0]._replace(start=start, fault=max(each.fault for each in own), phases_deg=tuple(phases_deg))
+        first = own[0]._replace(start=start, stamp=own[0].stamp * (own[0].start == start))
+        return first._replace(fault=max(each.fault for each in own), phases_deg=tuple(phases_deg))
 
     def read(start: int, count: int) -> NDArray:
         return np.concatenate([part.read(start, count) for part in parts])

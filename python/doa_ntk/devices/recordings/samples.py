@@ -29,6 +29,7 @@ class Section(NamedTuple):
     bandwidth: float = 1.0
     phases_deg: tuple[float, ...] = (0.0,)  # to be taken out: one for each channel, or one for all
     radio: RadioState = RadioState()
+    stamp: str = ""  # the date and time of its first sample, as the file has them
 
 
 class Samples(NamedTuple):

@@ -110,5 +110,6 @@ def _sections(starts: list[int], captures: list[dict[str, Any]]) -> list[Section
             number("doa_ntk:bandwidth", capture.get("doa_ntk:bandwidth", 1), 1e-3, 1),
             (number("spatial:phase_offset", capture.get("spatial:phase_offset", 0)),),
             RadioState.of(json.dumps(capture.get("doa_ntk:radio"))),
+            str(capture.get("core:datetime") or ""),
         )
     return list(sections.values())
