@@ -12,7 +12,7 @@ import doa_ntk
 from doa_ntk import Array, InputError
 from doa_ntk.simulation.fullwave import FullWaveArray
 from doa_ntk.simulation.scene import Scene, Transmitter, receiver_gains
-from support import ECHO, METRE_WAVE_HZ, Rig
+from support import ECHO, METRE_WAVE_HZ, Rig, misses, rms
 
 TEXTBOOK = ("root-music", "esprit", "music", "capon", "bartlett")
 
@@ -105,3 +105,10 @@ def test_a_subarray_too_small_for_the_sources_gives_fewer_and_no_trust():
 def test_decorrelation_is_refused_on_a_learned_response():
     with pytest.raises(InputError, match="not valid on a learned response"):
         Rig("line").fit(method="music", forward_backward=True)
+
+
+@pytest.mark.parametrize("rods", [0, 2])
+def test_a_line_that_was_swept_all_round_finds_two_sources_behind_it(rods):
+    rig, truth = Rig("line", rods / 2, rods), np.linspace([30, 100], [80, 150], 60)
+    estimator = doa_ntk.fit(rig.calibration(np.arange(0, 360, 10.0)), "music")
+    assert rms(misses(estimator.estimate(rig.covariances(-truth, 20), sources=2), truth)) < 0.3

@@ -77,6 +77,7 @@ class Placed:
         news = {name: value for name, value in typed.items() if value != self._heard[name]}
         self._heard = dict(typed)
         if not (news and self._block):
+            self._typed = self._typed | news
             return
         with_news = self._typed | news
         cause = self._try(self._heard)

@@ -14,6 +14,15 @@ from ..learning.model import ArrayModel
 from .base import Estimator
 from .textbook import Subarray
 
+_UNLIKE = 1e-3  # of a response's power: ten times what noise leaves at 10 dB, so a mirror image's peak is the lower
+
+
+def _has_two_faces(model: ArrayModel) -> bool:
+    """Whether a line's sweep shows its back to differ from its front. If not, a source gives two equal peaks."""
+    offsets_deg, axis_deg = np.arange(20.0, 161, 10), model.coverage.span_deg[0]
+    front, back = model.response(axis_deg + offsets_deg), model.response(axis_deg - offsets_deg)
+    return model.coverage.two_sided and bool(np.median(1 - abs((front * back.conj()).sum(1)) ** 2) > _UNLIKE)
+
 
 class Scanning(Estimator):
     """``response`` is ``learned``, or ``ideal`` through the channels' gains. See `Subarray` for the other options."""
@@ -27,9 +36,9 @@ class Scanning(Estimator):
                 "forward-backward averaging and spatial smoothing are not valid on a learned response: choose the "
                 "ideal one, or use ntk-ml, which finds coherent sources without them"
             )
-        (self._low_deg, high_deg), self._step_deg = model.coverage.span_deg, 180 / len(model.table.normal)
-        self._circular = model.coverage.front_deg is None
-        steps = round((high_deg - self._low_deg) / self._step_deg) + (not self._circular)
+        self._low_deg, self._step_deg = model.coverage.span_deg[0], 180 / len(model.table.normal)
+        self._circular = model.coverage.front_deg is None or (self._learned and _has_two_faces(model))
+        steps = round(360 / self._step_deg) if self._circular else round(180 / self._step_deg) + 1
         grid = self._response(self._low_deg + self._step_deg * np.arange(steps)).T
         self._grid = np.ascontiguousarray(np.stack([grid.real, grid.imag]))
 
