@@ -80,6 +80,19 @@ parameters:
     dtype: string
     default: ''
     hide: ${ 'none' if array and not calibration else 'part' }
+-   id: matched_cables
+    label: Matched Cables
+    dtype: bool
+    default: 'False'
+    options: ['False', 'True']
+    option_labels: ['No', 'Yes']
+    hide: ${ 'all' if calibration else 'none' }
+-   id: array_model
+    label: Array Model
+    dtype: string
+    default: full-wave
+    options: [full-wave, ideal]
+    hide: ${ 'none' if matched_cables and not calibration else 'all' }
 -   id: frequency_hz
     label: Frequency (Hz)
     dtype: real
@@ -133,7 +146,8 @@ templates:
         doa_ntk.blocks.Placed(self, doa_ntk.blocks.Estimator, {
             'calibration': ${calibration}, 'channels': ${channels}, 'method': ${method}, 'sources': ${sources},
             'track': ${track}, 'max_sources': ${max_sources}, 'snapshots': ${snapshots}, 'array': ${array},
-            'frequency_hz': ${frequency_hz}, 'options': {'max_sigma_deg': ${max_sigma_deg}, 'response': ${response},
+            'matched_cables': ${matched_cables}, 'array_model': ${array_model}, 'frequency_hz': ${frequency_hz},
+            'options': {'max_sigma_deg': ${max_sigma_deg}, 'response': ${response},
             'forward_backward': ${forward_backward}, 'smoothing': ${smoothing}, 'depth': ${depth},
             'class_deg': ${class_deg} or None}})
     callbacks:
@@ -141,7 +155,8 @@ templates:
         self.${id}.follow({
             'calibration': ${calibration}, 'channels': ${channels}, 'method': ${method}, 'sources': ${sources},
             'track': ${track}, 'max_sources': ${max_sources}, 'snapshots': ${snapshots}, 'array': ${array},
-            'frequency_hz': ${frequency_hz}, 'options': {'max_sigma_deg': ${max_sigma_deg}, 'response': ${response},
+            'matched_cables': ${matched_cables}, 'array_model': ${array_model}, 'frequency_hz': ${frequency_hz},
+            'options': {'max_sigma_deg': ${max_sigma_deg}, 'response': ${response},
             'forward_backward': ${forward_backward}, 'smoothing': ${smoothing}, 'depth': ${depth},
             'class_deg': ${class_deg} or None}})
 # end
@@ -158,7 +173,9 @@ documentation: |-
       bearings: timestamped batches, with each bearing's sigma, clutter level and status. Wire it to the DoA Display, a log or a map.
       view, radio: optional, for a display or a source in another flowgraph.
 
-    Calibration: from the calibration flowgraph. If empty, Array gives an ideal array, whose bearings are marked uncalibrated; if both are, it is the station file's.
+    Calibration: from the calibration flowgraph. If empty, Array gives an ideal array, whose bearings are not trusted; if both are, it is the station file's, or else its matched array.
+    Matched Cables: with no calibration, states that the cables are alike and wired as Array says. Bearings are then trusted, with a wide sigma, and labelled uncalibrated. A circle must end in :cw or :ccw.
+    Array Model: full-wave for tuned whips or dipoles; ideal for elements that hardly couple.
     Channels: 0 is the calibration's count.
     Method: ntk-ml is the most accurate. ntk-prf, root-music and esprit need a line of evenly spaced elements.
     Sources: how many bearings to find, or 0 to count them in each frame.

@@ -22,6 +22,7 @@ from doa_ntk.devices.radios.recording import Recording
 from doa_ntk.estimators import LIVE
 from doa_ntk.outputs.report import write_report
 from doa_ntk.sweeping.comparison import Candidate
+from doa_ntk.sweeping.landmark_list import read_landmarks
 from doa_ntk.sweeping.plan import plan
 from doa_ntk.sweeping.sweep_list import read_list
 from doa_ntk.util.frequency_list import MAX_FREQUENCIES, frequencies
@@ -230,6 +231,17 @@ def test_lists_of_frequencies(content):
     with contextlib.suppress(InputError):
         listed = frequencies(content.decode(errors="replace"))
         assert 1 <= len(listed) <= MAX_FREQUENCIES and list(listed) == sorted(set(listed)) and listed[-1] <= 1e12
+
+
+LANDMARKS = b"name,freq (MHz),lat,lon,bearing,file\nA,433.1,52.3 N,0.1,,\nB,434 MHz,,,80,\nC,,,,200,c.npy\n"
+
+
+@given(damaged(LANDMARKS, WORDS))
+def test_landmark_lists(file, content):
+    file.write_bytes(content)
+    with contextlib.suppress(InputError):
+        for each in read_landmarks(file, Station(latitude_deg=52.2, longitude_deg=0.1)):
+            assert 0 <= each.bearing_deg <= 360 and (each.file or each.frequency_hz >= 1e3)
 
 
 STATION = b'array = [[0, 0], [0.1, 0]]\nradio = "a.npy"\ncalibration = "lab.npz"\ngain = 3\nfrequency = "433 MHz"\n'

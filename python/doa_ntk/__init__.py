@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from .estimators import fit
     from .pipeline.history import History
     from .pipeline.tracking import Tracker
+    from .simulation.nominal import matched_array
     from .station import Station
     from .util.resources import example_calibration, example_station
 
@@ -32,6 +33,7 @@ __all__ = [
     "example_calibration",
     "example_station",
     "fit",
+    "matched_array",
 ]
 
 _HOMES = {
@@ -47,6 +49,7 @@ _HOMES = {
     "example_calibration": "util.resources",
     "example_station": "util.resources",
     "fit": "estimators",
+    "matched_array": "simulation.nominal",
 }
 
 

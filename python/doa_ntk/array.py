@@ -18,6 +18,7 @@ from .util.angles import unit_vectors
 SPEED_OF_LIGHT_M_S = 299_792_458.0
 MAX_CHANNELS = 32
 MAX_APERTURE_WAVELENGTHS = 40.0
+ARRAY_MODELS = ("full-wave", "ideal")  # of an array with no calibration; the first is the default
 _LINE_WIDTH_WAVELENGTHS = 0.03  # any thinner, and a source and its mirror image look alike
 _ROUNDING = 0.05  # of a radius: positions typed to the millimetre, on a circle of 20 mm
 _SPEC_HELP = "write ula:COUNT:SPACING_M, uca:COUNT:RADIUS_M[:cw] or xy:X,Y:X,Y:... in metres, such as ula:6:0.0257"
@@ -29,6 +30,27 @@ def check_channels(channels: object) -> int:
 
 def check_frequency(frequency_hz: object) -> float:
     return number("the frequency in Hz", frequency_hz, 1e3, 1e12)
+
+
+def check_array_model(model: object) -> str:
+    if (plain := str(model).strip().lower().replace("_", "-").replace(" ", "-")) not in ARRAY_MODELS:
+        raise InputError(f"the array's model is {' or '.join(ARRAY_MODELS)}, not {model!r}")
+    return plain
+
+
+def leaves_wiring_open(spec: object) -> bool:
+    """Whether this is the text of a circle that does not say which way round it is numbered."""
+    return isinstance(spec, str) and spec.strip().lower().startswith("uca") and spec.count(":") == 2
+
+
+def check_wiring(spec: str | Array) -> str | Array:
+    """The wrong way round mirrors every bearing, and no signal can show it. So without a sweep it has no default."""
+    if leaves_wiring_open(spec):
+        raise InputError(
+            f"with matched cables, say which way the channels are numbered, seen from above: {spec}:cw for clockwise, "
+            f"as on a stock KrakenSDR, or {spec}:ccw"
+        )
+    return spec
 
 
 class Array:

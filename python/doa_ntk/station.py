@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from .array import Array, check_frequency
+from .array import Array, check_array_model, check_frequency, leaves_wiring_open
 from .errors import InputError
 from .util.files import PathLike, expanded
 from .util.typed import decibels, degrees, hertz, read_text
@@ -26,10 +26,23 @@ def _text(name: str, value: Any) -> str:
     return str(value).strip()
 
 
+def _array(_: str, value: Any) -> str:
+    positions = str(Array(value) if isinstance(value, list) else Array.parse(value))
+    return value if leaves_wiring_open(value) else positions
+
+
+def _yes_or_no(name: str, value: Any) -> bool:
+    if (plain := str(value).strip().lower()) not in ("true", "yes", "1", "false", "no", "0"):
+        raise InputError(f"{name} must be true or false, not {value!r}")
+    return plain in ("true", "yes", "1")
+
+
 # A key, less its unit: its field, and how to read it.
 _KEYS: dict[str, tuple[str, Callable[[str, Any], Any]]] = {
     "name": ("name", _text),
-    "array": ("array", lambda _, value: str(Array(value) if isinstance(value, list) else Array.parse(value))),
+    "array": ("array", _array),
+    "matched_cables": ("matched_cables", _yes_or_no),
+    "array_model": ("array_model", lambda _, value: check_array_model(value)),
     "radio": ("radio", _text),
     "calibration": ("calibration", _text),
     "frequency": ("frequency_hz", lambda name, value: check_frequency(hertz(name, value))),
@@ -49,6 +62,7 @@ class Station:
     Attributes:
         heading_deg: the compass bearing, from true north, of the direction that the calibration calls 0°.
         faces_deg: for a line array, roughly the compass bearing of the side that the transmitters are on.
+        matched_cables, array_model: as for `doa_ntk.matched_array`.
     """
 
     name: str = "doa-ntk"
@@ -62,6 +76,8 @@ class Station:
     longitude_deg: float | None = None
     heading_deg: float | None = None
     faces_deg: float | None = None
+    matched_cables: bool | None = None
+    array_model: str | None = None
 
     @classmethod
     def load(cls, path: PathLike | Station) -> Station:

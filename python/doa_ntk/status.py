@@ -50,7 +50,10 @@ _TEXT = {
     Status.DEAD_CHANNEL: ("dead channel", "Check the cable and gain of the weakest channel."),
     Status.CLIPPING: ("clipping", "Lower the receivers' gain, then realign."),
     Status.WRONG_FREQUENCY: ("wrong frequency", "It is too far from every sweep. Tune nearer, or sweep here too."),
-    Status.UNCALIBRATED: ("uncalibrated", "These bearings assume an ideal array. Sweep it to trust them."),
+    Status.UNCALIBRATED: (
+        "uncalibrated",
+        "These bearings assume an ideal array. To trust them, calibrate it or state that its cables are matched.",
+    ),
     Status.MISFIT: (
         "calibration does not fit",
         "Realign after a power cycle. Otherwise suspect strong echoes, no line of sight, or a high elevation.",

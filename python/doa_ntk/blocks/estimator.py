@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..array import Array
+from ..array import ARRAY_MODELS, Array
 from ..calibration import Calibration
 from ..errors import InputError
 from ..estimators import DEFAULT_METHOD, check_live
 from ..pipeline.finder import Finder
+from ..simulation.nominal import MatchedArray, matched_array
 from ..util.files import PathLike
 from .base import vector
 from .bearing_block import BearingBlock, OnBearings
@@ -28,6 +29,7 @@ class Estimator(BearingBlock):
 
     Args:
         calibration: a file or a `Calibration`. Without one, ``array`` and ``frequency_hz`` give an ideal array.
+        matched_cables, array_model: without a calibration, trust ``array`` as `doa_ntk.matched_array` does.
         frequency_hz: the centre of the band, for frames that are not tagged with it.
         method, options: as `doa_ntk.fit`, but for the offline baselines.
         sources: how many bearings to find; None or 0 counts them.
@@ -50,17 +52,19 @@ class Estimator(BearingBlock):
         sources: int | None = None,
         max_sources: int | None = None,
         channels: int | None = None,
-        array: Array | str | None = None,
+        array: MatchedArray | Array | str | None = None,
         frequency_hz: float | None = None,
         snapshots: float = 1000,
         max_sigma_deg: float | None = None,
         track: bool = False,
         on_bearings: OnBearings | None = None,
         options: Mapping[str, Any] | None = None,
+        matched_cables: bool = False,
+        array_model: str = ARRAY_MODELS[0],
     ) -> None:
         settings: dict[str, Any] = {"calibration": calibration, "array": array, "frequency_hz": frequency_hz}
         settings |= {"method": method, "options": options, "max_sigma_deg": max_sigma_deg}
-        settings |= {"sources": sources, "track": track}
+        settings |= {"sources": sources, "track": track, "matched_cables": matched_cables, "array_model": array_model}
         finder = self.make_finder(settings)
         width = (finder.sources or 3) if max_sources is None else max_sources
         super().__init__(vector(finder.channels**2), finder, channels, width, snapshots, on_bearings)
@@ -70,8 +74,10 @@ class Estimator(BearingBlock):
         calibration, array = settings["calibration"], settings["array"]
         if not (calibration or array):
             raise InputError("the DoA Estimator needs a calibration, or else an array and a frequency")
+        if not (calibration or isinstance(array, MatchedArray)):
+            array = matched_array(array, settings["array_model"]) if settings["matched_cables"] else Array.parse(array)
         return Finder(
-            Calibration.load(calibration) if calibration else Array.parse(array),
+            Calibration.load(calibration) if calibration else array,
             check_live(settings["method"]),
             settings["sources"] or None,
             settings["frequency_hz"] or None,

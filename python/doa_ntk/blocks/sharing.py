@@ -87,13 +87,23 @@ class Shared:
         own["channels"] = own["channels"] or None
         if not (own["calibration"] or own.get("array")):
             own["calibration"] = _one("Calibration", self._typed("calibration", *_CALIBRATED)) or self._calibration_file
-            if not own["calibration"]:
+            if "array" in own and (
+                own.get("matched_cables") or (self._station.matched_cables and not own["calibration"])
+            ):
+                self._matched(own)
+            if not (own["calibration"] or own.get("array")):
                 raise InputError("give the Calibration, or give the Coherent Source a station file that has one")
         if "options" in own:
             own["options"] = suited(own["method"], own["options"])
             if not (own["calibration"] or own["frequency_hz"]):
                 own["frequency_hz"] = _one("Frequency", self._typed("frequency_hz", CoherentSource))
                 own["frequency_hz"] = own["frequency_hz"] or self._station.frequency_hz
+
+    def _matched(self, own: dict[str, Any]) -> None:
+        """Use the station's array with no calibration."""
+        station = self._station
+        own |= {"calibration": None, "array": station.array, "matched_cables": True}
+        own |= {"array_model": station.array_model} if station.array_model else {}
 
     def _typed(self, name: str, *kinds: type) -> set[Any]:
         """The values that blocks of these kinds, or of any, have for a parameter."""
@@ -122,10 +132,10 @@ class Shared:
             if kind is CalibrationRecorder:
                 listed = str(typed.get("frequencies") or "").strip()
                 known.append((Array.parse(self._array_of(typed)), middle(frequencies(listed)) if listed else None))
-            elif kind in _CALIBRATED and typed.get("array") and not typed["calibration"]:
-                known.append((Array.parse(typed["array"]), typed["frequency_hz"]))
+            elif kind in _CALIBRATED and not (own := self.filled(kind, typed))["calibration"]:
+                known.append((Array.parse(own["array"]), typed["frequency_hz"]))
             elif kind in _CALIBRATED:
-                calibration = Calibration.load(self.filled(kind, typed)["calibration"])
+                calibration = Calibration.load(own["calibration"])
                 frequency_hz = typed.get("frequency_hz") or calibration.usual_frequency_hz
                 known.append((calibration.array, frequency_hz))
         return known

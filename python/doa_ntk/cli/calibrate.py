@@ -12,6 +12,7 @@ examples:
   doa-ntk calibrate --station roof.toml --frequency 430MHz:438MHz:2MHz -o roof.npz
   doa-ntk calibrate --from sweep.csv --array ula:6:0.0257 --frequency 3.5e9 -o lab.npz
   doa-ntk calibrate --from walk.sigmf-meta --station roof.toml --beacon-track walk.gpx -o roof.npz
+  doa-ntk calibrate --station roof.toml --landmarks masts.csv -o roof.npz
 """
 
 from __future__ import annotations
@@ -25,7 +26,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
 from ..util import frequency_list
-from . import options, terminal, walks
+from . import landmarks, options, terminal, walks
 from .running import has_screen, run_flowgraph
 
 if TYPE_CHECKING:
@@ -42,6 +43,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--resume", action="store_true", help="add to the file: missing angles, or a new frequency")
     options.add_output(parser, "calibration")
     walks.configure(parser)
+    landmarks.add_options(parser)
 
 
 def add_sweep(parser: ArgumentParser) -> None:
@@ -85,6 +87,8 @@ def run(args: Namespace) -> int:
     from ..sweeping.describing import describe
     from ..util.files import check_distinct, claimed
 
+    if landmarks.wanted(args):
+        return landmarks.run(args)
     station = options.use_station(args, "array")
     array, listed = Array.parse(args.array), getattr(args, "from")
     check_distinct(args.output, [args.station, listed])

@@ -14,6 +14,7 @@ from . import options, terminal
 if TYPE_CHECKING:
     from ..array import Array
     from ..calibration import Calibration
+    from ..learning.unswept import MatchedArray
     from ..outputs.log import Log
     from ..pipeline.batch import Origin
     from ..station import Station
@@ -28,6 +29,9 @@ def add_method(parser: ArgumentParser, methods: Collection[str]) -> None:
 def add_options(parser: ArgumentParser, methods: Collection[str]) -> None:
     parser.add_argument("--calibration", metavar="FILE", help="from doa-ntk calibrate")
     parser.add_argument("--array", metavar="SPEC", help=f"without a calibration, an ideal array: {options.ARRAY_HELP}")
+    options.add_matched_cables(parser, "bearings are then trusted with no calibration")
+    models = "with --matched-cables: full-wave (the default) for tuned whips or dipoles; ideal for other elements"
+    parser.add_argument("--array-model", choices=("full-wave", "ideal"), help=models)
     parser.add_argument("--frequency", **options.HZ, help="the centre of the band; default: the calibration's")
     add_method(parser, methods)
     parser.add_argument("--sources", type=int, metavar="N", help="default: count them in each frame")
@@ -53,7 +57,7 @@ def method_options(args: Namespace) -> dict[str, Any]:
     for option in map(OPTIONS.__getitem__, given):
         if not option.suits(args.method):
             raise InputError(f"{option.flag} is for {', '.join(option.methods)}, not for {args.method}")
-    if given.get("response") == "learned" and not args.calibration:
+    if given.get("response") == "learned" and not (args.calibration or args.matched_cables):
         raise InputError("--response learned needs a --calibration")
     return given
 
@@ -64,16 +68,23 @@ def framing(args: Namespace) -> dict[str, Any]:
     return {name: getattr(args, name) for name in ("snapshots", "overlap", "average", "bursts")}
 
 
-def known_array(args: Namespace) -> Calibration | Array:
-    """The calibration, or else the ideal array."""
-    from ..array import Array
+def known_array(args: Namespace) -> Calibration | MatchedArray | Array:
+    """The calibration, or else the array."""
+    from ..array import ARRAY_MODELS, Array
     from ..calibration import Calibration
+    from ..simulation.nominal import matched_array
     from ..sweeping.describing import caution
 
     if not args.calibration:
         if not args.array:
             raise InputError("give --calibration FILE or, for an ideal array, --array SPEC")
-        return Array.parse(args.array)
+        if not args.matched_cables:
+            options.refuse(args, "without --matched-cables", "array_model")
+            return Array.parse(args.array)
+        matched = matched_array(args.array, args.array_model or ARRAY_MODELS[0])
+        terminal.say("Uncalibrated: these bearings rest on your word for the cables and the wiring.")
+        return matched
+    options.refuse(args, "with a --calibration", "matched_cables", "array_model")
     calibration = Calibration.load(args.calibration)
     if "array" in args.typed and Array.parse(args.array) != calibration.array:
         options.refuse(args, "with a --calibration, which is of another array", "array")

@@ -8,6 +8,7 @@ examples:
   doa-ntk live --radio 'sim:?source=40,rate=5&source=140,rate=-5' --calibration lab.npz --track
   doa-ntk live --radio sim: --calibration lab.npz --headless --seconds 10 > bearings.csv
   doa-ntk live --radio sim: --array ula:6:0.0257 --frequency 3.5e9
+  doa-ntk live --radio sim: --array uca:5:0.24:cw --matched-cables --frequency 433.92e6
   doa-ntk live --radio 'pluto://192.168.2.1?reference=none' --calibration lab.npz --realign 90
   doa-ntk live --station roof.toml --channel 434.1e6:25e3 --bursts --log day.jsonl --serve
 """
@@ -35,8 +36,8 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from .. import blocks
-    from ..array import Array
     from ..blocks import flowgraphs
+    from ..calibration import Calibration
     from ..devices.radios import scheme
     from ..outputs.fan_out import FanOut
     from ..outputs.kraken_map import MapServer
@@ -57,7 +58,7 @@ def run(args: Namespace) -> int:
         if not (windowed or outputs.outputs):  # its only reader has had enough
             flowgraph.stop()
 
-    settings: Any = {"array": known} if isinstance(known, Array) else {"calibration": known}
+    settings: Any = {"calibration" if isinstance(known, Calibration) else "array": known}
     settings |= {"frequency_hz": args.frequency, "track": args.track or windowed, "on_bearings": write, "options": own}
     estimators = [
         blocks.Estimator(method=args.method, sources=args.sources, **settings) for _ in args.channel or [None]

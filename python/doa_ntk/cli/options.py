@@ -18,6 +18,8 @@ _STATION_FIELDS = {
     "radio": "radio",
     "array": "array",
     "calibration": "calibration",
+    "matched_cables": "matched_cables",
+    "array_model": "array_model",
     "frequency": "frequency_hz",
     "sample_rate": "sample_rate_hz",
     "gain": "gain_db",
@@ -55,7 +57,7 @@ def use_station(args: Namespace, *needed: str) -> Station:
     from ..station import Station
 
     station = Station.load(args.station) if args.station else Station()
-    ideal = getattr(args, "array", None)
+    ideal = getattr(args, "array", None) or getattr(args, "matched_cables", None)
     for option, field in _STATION_FIELDS.items():
         if getattr(args, option, "") is None and not (option == "calibration" and ideal):
             setattr(args, option, getattr(station, field))
@@ -67,6 +69,11 @@ def require(args: Namespace, *needed: str) -> None:
     for option in needed:
         if getattr(args, option) is None:
             raise InputError(f"give --{option}, or a --station file that has it")
+
+
+def add_matched_cables(parser: Any, purpose: str) -> None:
+    text = f"state that the cables are alike, and wired as --array says: {purpose}"
+    parser.add_argument("--matched-cables", action="store_true", default=None, help=text)
 
 
 def add_channel(parser: ArgumentParser, several: bool = True) -> None:

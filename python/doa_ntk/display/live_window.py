@@ -21,6 +21,7 @@ from .readouts import Card, Readouts
 
 _PERIOD_MS = 50
 _SLOW = 4  # ticks between updates of the numbers and small plots, which nobody can read any faster
+_UNCALIBRATED = "Sigma covers what an unswept array may do. Landmarks or a walk will narrow it."
 _LINE_NOTE = (
     "A line array cannot tell front from back: faint needles are the mirror images. "
     "For a source above the horizon it reads the cone angle from its axis."
@@ -147,6 +148,7 @@ class LiveWindow(theme.Window):
     def _say_status(self, shown: Shown) -> None:
         radio, view = self._state.radio, self._state.view
         count = f"{len(shown.needles)} source{'s' * (len(shown.needles) != 1)}"
+        vouched = bool(view and view.get("vouched"))
         advice = "" if shown.status is None else shown.status.advice
         if radio.ended:
             self.status.say("Ended", theme.DIM)
@@ -157,7 +159,8 @@ class LiveWindow(theme.Window):
             self.status.say("No data", theme.WARNING)
             advice = radio.health.state if radio.health and not radio.health.well else "Waiting for frames."
         elif shown.status == Status.OK:
-            self.status.say(f"{count}, trusted", theme.GOOD)
+            self.status.say(f"{count}, trusted" + ", uncalibrated" * vouched, theme.GOOD)
+            advice = _UNCALIBRATED * vouched
         elif shown.status == Status.NO_SIGNAL:
             self.status.say("No signal", theme.DIM)
         elif trusted := sum(needle.trusted for needle in shown.needles):
@@ -196,7 +199,9 @@ class LiveWindow(theme.Window):
         self._prompt.setText("Known transmitter at" + " bearing" * rose.north_up)
         parts = view["method"], f"{round(view['frequency_hz'] / 1e6, 6):.10g} MHz"
         parts += ("true bearings",) * rose.north_up + ("realignment unchecked",) * view["unchecked"]
-        self.setup.say("  ·  ".join(parts), theme.WARNING if view["unchecked"] else theme.DIM)
+        vouched = bool(view.get("vouched"))
+        parts += ("uncalibrated",) * vouched
+        self.setup.say("  ·  ".join(parts), theme.WARNING if view["unchecked"] or vouched else theme.DIM)
         self._list_channels()
         notice = self._state.views.get(self.channel.currentData(), view)["notice"]
         self.notice.say(self._saved.get() or self._asked * bool(notice) + notice)

@@ -21,7 +21,7 @@ from ..array import MAX_CHANNELS, Array
 from ..errors import InputError
 from ..simulation.cables import cable_delays_s, cable_response
 from ..simulation.fullwave import FullWaveArray
-from ..simulation.scene import Transmitter, receiver_gains
+from ..simulation.scene import Transmitter, in_band, receiver_gains
 from ..stream.alignment import reference
 from ..stream.alignment.measure import inside
 from .clock import Clock
@@ -273,7 +273,7 @@ class Receivers:
 
         offset = off_frequency(-self.clock_ppm - tuning.ppm)
         arrivals: list[tuple[Wave, NDArray, NDArray, NDArray | None]] = []
-        for index, source in enumerate(air.transmitters):
+        for index, source in enumerate(in_band(air.transmitters, tuning.frequency_hz, rate_hz)):
             wave = _noise(100 + index) if source.tone_hz is None else _tone(source.tone_hz / rate_hz)
             gate = source.sending(time_s + np.arange(count) / rate_hz) if source.burst_s else None
             arrivals.append((wave, source.amplitudes(antennas, time_s + count / rate_hz / 2) * cables, late, gate))

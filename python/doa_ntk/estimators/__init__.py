@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from ..calibration import Calibration
     from ..learning.measurements import Measurements
     from ..learning.prior import KernelFn
+    from ..learning.unswept import MatchedArray
     from ..util.files import PathLike
     from .base import Estimator
 
@@ -56,7 +57,7 @@ def method_class(method: str) -> type[Estimator]:
 
 
 def fit(
-    calibration: Calibration | Measurements | Array | PathLike,
+    calibration: Calibration | Measurements | MatchedArray | Array | PathLike,
     method: str = DEFAULT_METHOD,
     *,
     frequency_hz: float | None = None,
@@ -66,9 +67,10 @@ def fit(
     """Make an estimator.
 
     Args:
-        calibration: a calibration or its file; or a bare array, for bearings that are marked ``uncalibrated``.
+        calibration: a calibration or its file; a `doa_ntk.matched_array`; or a bare array, for bearings that are
+            never trusted.
         method: a key of `METHODS`.
-        frequency_hz: needed for a bare array. With a calibration, it is for frames that give none.
+        frequency_hz: for frames that give none. It is needed without a calibration.
         kernel_fn: a neural-tangents kernel function on points of the unit circle, to learn the response with.
         options: the method's own, of those in `options.OPTIONS`.
     """
@@ -77,17 +79,21 @@ def fit(
     from ..learning.band import Band
     from ..learning.measurements import Measurements
     from ..learning.model import ArrayModel
+    from ..learning.unswept import MatchedArray, MatchedBand
 
     kind = method_class(method)
     options = options_of(method, options)
-    if isinstance(calibration, Array):
+    band: Band | MatchedBand
+    if isinstance(calibration, Array | MatchedArray):
         if frequency_hz is None:
             raise InputError("an array without a calibration needs a frequency")
-        return kind(ArrayModel.ideal(calibration, check_frequency(frequency_hz)), **options)
-    loaded = calibration if isinstance(calibration, Measurements) else Calibration.load(calibration).measurements
-
-    band = Band(loaded, kernel_fn)
-    band.learn_all()
+        if isinstance(calibration, Array):
+            return kind(ArrayModel.ideal(calibration, check_frequency(frequency_hz)), **options)
+        band = MatchedBand(calibration, frequency_hz)
+    else:
+        loaded = calibration if isinstance(calibration, Measurements) else Calibration.load(calibration).measurements
+        band = Band(loaded, kernel_fn)
+        band.learn_all()
 
     @lru_cache(maxsize=_TABLES_KEPT)
     def at(rounded_hz: float) -> Estimator:
@@ -95,5 +101,5 @@ def fit(
 
     estimator = copy(at(band.middle_hz if frequency_hz is None else band.rounded(frequency_hz)))
     estimator.retune = lru_cache(maxsize=_TABLES_KEPT)(lambda wanted_hz: at(band.rounded(wanted_hz)))
-    estimator.frequency_given = frequency_hz is not None or len(band.swept_hz) == 1
+    estimator.frequency_given = frequency_hz is not None or (isinstance(band, Band) and len(band.swept_hz) == 1)
     return estimator

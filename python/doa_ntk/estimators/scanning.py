@@ -29,7 +29,7 @@ class Scanning(Estimator):
 
     def __init__(self, model: ArrayModel, **options: Any) -> None:
         super().__init__(model, **options)
-        self._learned = self.options["response"] == "learned" and model.calibrated
+        self._learned = self.options["response"] == "learned" and (model.calibrated or model.vouched)
         self._subarray = Subarray.of(model, self.options)
         if self._learned and self._subarray.altered:
             raise InputError(

@@ -21,7 +21,7 @@ def known_faults(model: ArrayModel, frequency_hz: NDArray, faults: NDArray) -> N
     """What is wrong with each frame before its covariance is looked at."""
     status = faults.astype(np.uint8)
     _mark(status, ~model.holds_at(frequency_hz), Status.WRONG_FREQUENCY)
-    _mark(status, not model.calibrated, Status.UNCALIBRATED)
+    _mark(status, not (model.calibrated or model.vouched), Status.UNCALIBRATED)
     return status
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..array import check_frequency
 from ..util.blas import one_thread
+from . import landmarks
 from .frequencies import at_one_frequency, near, sweeps
 from .measurements import Measurements
 from .model import ArrayModel
@@ -56,7 +57,8 @@ class Band:
         return self._models[swept_hz]
 
     def _learn(self, points: Measurements) -> ArrayModel:
-        return learn_sweep(points, self._kernel_fn)
+        few = landmarks.learn_landmarks(points) if self._kernel_fn is None and landmarks.suits(points) else None
+        return few or learn_sweep(points, self._kernel_fn)
 
     def surface(self, swept_hz: float) -> Surface:
         """That of a sweep and its neighbours."""

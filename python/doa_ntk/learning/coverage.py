@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -58,6 +58,11 @@ class Coverage:
     def everywhere(cls, axis_deg: float | None) -> Coverage:
         front_deg = axis_deg if axis_deg is None or axis_deg < 45 else axis_deg - 180
         return cls(np.array([[0, 360.0]]), 0.0 if front_deg is None else front_deg - 90, front_deg)
+
+    def all_round(self, labels_deg: NDArray) -> Coverage:
+        """With every direction covered. A circle's bearings then wrap where those of a whole sweep would."""
+        first_deg = self.first_deg if self.front_deg is not None else -180.0 if labels_deg.min() < 0 else 0.0
+        return replace(self, arcs_deg=np.array([[0, 360.0]]), first_deg=first_deg)
 
     @property
     def span_deg(self) -> tuple[float, float]:

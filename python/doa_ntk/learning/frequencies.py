@@ -12,7 +12,7 @@ from .measurements import Measurements
 
 TOLERANCE = 0.002  # points whose frequencies differ by a smaller share than this are at one frequency
 _FEWEST_ANGLES = 5  # fewer predict nothing by themselves
-_POOLED = 0.1  # the share by which pooled frequencies may differ: the usual slope then changes a response by a half
+POOLED = 0.1  # the share by which pooled frequencies may differ: the usual slope then changes a response by a half
 _SAME_DEG = 0.5
 
 
@@ -40,7 +40,7 @@ def sweeps(measured: Measurements) -> dict[float, NDArray]:
 
 def _complement(measured: Measurements, lower: NDArray, higher: NDArray) -> bool:
     frequencies_hz, angles_deg = measured.frequency_hz, measured.angles_deg
-    if frequencies_hz[higher[-1]] > (1 + _POOLED) * frequencies_hz[lower[0]]:
+    if frequencies_hz[higher[-1]] > (1 + POOLED) * frequencies_hz[lower[0]]:
         return False
     fewer, more = sorted((np.unique(angles_deg[lower]), np.unique(angles_deg[higher])), key=len)
     return bool((abs(wrap(fewer[:, None] - more)).min(1) > _SAME_DEG).any())

@@ -31,6 +31,7 @@ class ArrayModel:
         held_out_deg: bearing error of each of ``points`` when the fit has not seen it.
         residual: the share of their power that nine in ten of them leave at most, held out.
         holds: false if the frequency is too far from every sweep.
+        vouched: whether, with no points, its user has stated enough for the table's errors to be believed.
     """
 
     array: Array
@@ -44,6 +45,7 @@ class ArrayModel:
     held_out_deg: NDArray
     residual: float = 0.0
     holds: bool = True
+    vouched: bool = False
 
     @classmethod
     def ideal(cls, array: Array, frequency_hz: float) -> ArrayModel:

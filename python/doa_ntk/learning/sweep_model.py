@@ -1,26 +1,25 @@
 """The model that one sweep, at one frequency, gives."""
 
 import logging
-from functools import partial
 
 import numpy as np
 
 from ..array import line_axis_deg
 from ..dsp.subspace import principal_variance
-from ..dsp.table import responses
 from ..errors import InputError
 from ..status import Status
 from ..util.angles import wrap
 from ..util.blas import one_thread
+from .allowances import tabulate_measured
 from .averaging import AveragedResponse
 from .coverage import Coverage
 from .measurements import Measurements
-from .model import ArrayModel, speed
+from .model import ArrayModel
 from .prior import KernelFn
 from .receivers import learn_receivers
 from .regression import Points
 from .response import learn_response
-from .tabulation import SKY_DEG, diffuse_covariance, tabulate
+from .tabulation import amid_ambient_noise
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +28,7 @@ def learn_sweep(unsorted: Measurements, kernel_fn: KernelFn | None = None) -> Ar
     order = np.argsort(wrap(unsorted.angles_deg, 0), kind="stable")
     sweep = unsorted.select(order)
     frequency_hz = float(np.median(sweep.frequency_hz))
-    _check_channels_live(sweep)
+    check_channels_live(sweep)
     receivers = learn_receivers(sweep.covariances, sweep.snapshots)
     found = receivers.decompose(sweep.covariances, sweep.snapshots)
     heard = found.rank > 0
@@ -46,18 +45,8 @@ def learn_sweep(unsorted: Measurements, kernel_fn: KernelFn | None = None) -> Ar
         )
         used = np.flatnonzero(heard)[response.kept]
         coverage = Coverage.of(sweep.angles_deg[used], line_axis_deg(response.layout.positions_wl))
-        # Another room may leave as much as the verification did, across the manifold and unseen along it.
-        elsewhere = sweep.verification[:, 2] if len(sweep.verification) else np.zeros(1)
-        extra = sweep.alignment_error + elsewhere.mean() / (sweep.array.channels - 1)
-        residual = max(response.residual, np.median(elsewhere))
-        table = tabulate(response.layout, coverage, response.mean, response.errors, extra, residual)
-        if sweep.realignment:  # its transmitter's place is an error along the manifold, of one size everywhere
-            moved = sweep.realignment.sigma_deg * speed(table, np.array([sweep.realignment.angle_deg]))
-            table = table._replace(tangent=table.tangent + moved**2)
-        turned = sweep.heading_sigma_deg * speed(table, np.linspace(0, 360, len(table.tangent), endpoint=False))
-        table = table._replace(tangent=table.tangent + turned**2)
-        around = partial(diffuse_covariance, response.layout, coverage, partial(responses, table))
-        receivers = receivers.among(around([0.0]), around(SKY_DEG))
+        table = tabulate_measured(sweep, response.layout, coverage, response.mean, response.errors, response.residual)
+        receivers = amid_ambient_noise(receivers, response.layout, coverage, table)
     outliers = np.sort(np.delete(order, used))
     if len(outliers):
         named = ", ".join(f"{angle:g}°" for angle in unsorted.angles_deg[outliers[:20]])
@@ -79,7 +68,7 @@ def learn_sweep(unsorted: Measurements, kernel_fn: KernelFn | None = None) -> Ar
     )
 
 
-def _check_channels_live(sweep: Measurements) -> None:
+def check_channels_live(sweep: Measurements) -> None:
     power = np.einsum("nmm->m", sweep.covariances).real
     dead = np.flatnonzero(power < 1e-9 * power.max())
     if len(dead):

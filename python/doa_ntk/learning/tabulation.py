@@ -1,17 +1,19 @@
 """A response, as the table that the kernels read."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..array import ideal_response
-from ..dsp.table import Table
+from ..dsp.table import Table, responses
 from ..util.angles import wrap
 from .coverage import Coverage
 from .direct_path import direct_path_limit
 from .held_out import Errors
 from .layout import Layout
+from .receivers import Receivers
 
 _GRID_RADIANS = 0.2  # how far the response turns between two angles of the coarse search
 _WIDEST_GRID_DEG = 6.0
@@ -34,6 +36,12 @@ def diffuse_covariance(
     shrinking = np.cos(np.radians(elevations_deg))[:, None, None] - 1
     response = np.concatenate(response * ideal_response(layout.positions_wl * shrinking, angles_deg))
     return response.T @ response.conj() * response.shape[1] / len(response)
+
+
+def amid_ambient_noise(receivers: Receivers, layout: Layout, coverage: Coverage, table: Table) -> Receivers:
+    """The receivers behind this response, which shapes the noise that comes from all around."""
+    around = partial(diffuse_covariance, layout, coverage, partial(responses, table))
+    return receivers.among(around([0.0]), around(SKY_DEG))
 
 
 def tabulate(

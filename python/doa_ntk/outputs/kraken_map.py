@@ -11,7 +11,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..geo.compass import check_orientation, clockwise, heading, true_bearings
-from ..pipeline.batch import Batch, Origin
+from ..pipeline.batch import UNCALIBRATED, Batch, Origin
 from ..station import Station
 from ..util.angles import wrap
 from ..util.uris import host_and_port
@@ -52,6 +52,7 @@ class MapServer:
         if station.latitude_deg is None or station.longitude_deg is None:
             raise InputError("a map needs a station file with latitude, longitude and heading")
         self.station, self._heading_deg = station, station.heading_deg or 0.0
+        self._name = station.name
         self._address = host_and_port(f"127.0.0.1:{address}" if address.isdigit() else address, 8081, "the map", 0)[0]
         self._sightings: dict[int, Sighting] = {}
         self._server: ThreadingHTTPServer | None = None
@@ -104,6 +105,7 @@ class MapServer:
         _, found, _, origin = batch
         check_orientation(self.station, origin.orientation)
         self._heading_deg = heading(self.station, origin.orientation) or 0.0
+        self._name = self.station.name + f" ({UNCALIBRATED})" * (origin.calibration == UNCALIBRATED)
         for frame in np.flatnonzero(found.trusted_sources.any(1))[-1:]:
             source = frame, np.where(found.trusted_sources[frame], found.snr_db[frame], -np.inf).argmax()
             bearing_deg = true_bearings(self.station, origin.orientation, found.angles_deg[source])
@@ -127,7 +129,7 @@ class MapServer:
                 round(seen.origin.frequency_hz),
                 seen.array_type,
                 0,
-                station.name.replace(",", " "),
+                self._name.replace(",", " "),
                 *(
                     station.latitude_deg,
                     station.longitude_deg,
@@ -153,7 +155,7 @@ class MapServer:
             "SPEED": 0,
         }
         fields = {
-            "STATION_ID": station.name,
+            "STATION_ID": self._name,
             "TIME": round(seen.time_s * 1000),
             "GPS_TIME": 0,
             "FREQUENCY": f"{seen.origin.frequency_hz / 1e6:.6f}",

@@ -8,11 +8,13 @@ from numpy.typing import NDArray
 from ..bearings import Bearings
 from ..geo.compass import Orientation
 
+UNCALIBRATED = "uncalibrated"
+
 
 class Origin(NamedTuple):
     """Where a batch of bearings comes from."""
 
-    calibration: str = ""  # its fingerprint; nothing for an ideal array
+    calibration: str = ""  # its fingerprint; `UNCALIBRATED` for a matched array, and nothing for a bare one
     turning: str = ""  # of its labels, if recorded
     axis_deg: float = np.nan  # of a line array
     frequency_hz: float = np.nan

@@ -13,18 +13,20 @@ from numpy.typing import NDArray
 
 from ..array import Array, check_frequency
 from ..bearings import Bearings
-from ..calibration import Calibration
+from ..calibration import COUNTER_CLOCKWISE, Calibration
 from ..errors import InputError
 from ..estimators import DEFAULT_METHOD, fit
 from ..estimators.base import Estimator
+from ..learning.unswept import MatchedArray
 from ..status import BAD_SAMPLES, Status
 from ..stream.integrity import with_fault
 from ..stream.records import Frames
 from ..sweeping.capture import TellRadio
 from ..sweeping.realigning import Realigner
-from .batch import Batch, Origin
+from .batch import UNCALIBRATED, Batch, Origin
 from .history import History
 from .view import view_of
+from .vouching import Vouching
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +35,7 @@ class Finder:
     """Follows one channel.
 
     Args:
-        known: a calibration, or else an ideal array.
+        known: a calibration, or else a matched or a bare array.
         method, options: as `doa_ntk.fit`.
         sources: how many bearings to find; None counts them.
         frequency_hz: the band's centre, for frames that give none. By default it is the calibration's.
@@ -43,7 +45,7 @@ class Finder:
 
     def __init__(
         self,
-        known: Calibration | Array,
+        known: Calibration | MatchedArray | Array,
         method: str = DEFAULT_METHOD,
         sources: int | None = None,
         frequency_hz: float | None = None,
@@ -61,7 +63,7 @@ class Finder:
     def _start(self, calibration: Calibration | None, estimator: Estimator) -> None:
         self._realigner = Realigner(calibration, estimator, self._refit, self._tell_radio)
         self._history, self._warned = History(), set[int]()
-        self._doubt = ""
+        self._doubt, self._vouching = "", Vouching() if estimator.model.vouched else None
 
     def fresh(self) -> Finder:
         """A finder with the same fit and no past, for another channel or another recording."""
@@ -97,7 +99,8 @@ class Finder:
         """That of its batches, until frames give their frequency and channel."""
         model, calibration = self.estimator.model, self.calibration
         axis_deg = np.nan if model.coverage.front_deg is None else float(model.coverage.front_deg)
-        named = (calibration.fingerprint, calibration.turning) if calibration else ("", "")
+        named = (UNCALIBRATED, COUNTER_CLOCKWISE) if model.vouched else ("", "")
+        named = (calibration.fingerprint, calibration.turning) if calibration else named
         method = self.estimator.method
         origin = Origin(*named, axis_deg, float(model.frequency_hz), circular=self._circular, method=method)
         return origin._replace(heading_deg=calibration.heading_deg) if calibration else origin
@@ -146,7 +149,8 @@ class Finder:
         return shared
 
     def _doubted(self, frames: Frames) -> Frames:
-        doubt = self.calibration.doubt(frames.settings) if self.calibration else ""
+        relied_on = self.calibration or self._vouching
+        doubt = relied_on.doubt(frames.settings) if relied_on else ""
         if doubt and doubt != self._doubt:
             self._realigner.say(doubt)
         self._doubt = doubt
@@ -163,6 +167,8 @@ class Finder:
         )
 
     def _warn(self, found: Bearings) -> None:
+        if self._vouching and (suspicion := self._vouching.suspicion(found)):
+            self._realigner.say(suspicion)
         seen = np.bincount(found.status_code, minlength=max(BAD_SAMPLES) + 1)
         for status in BAD_SAMPLES:
             if seen[status] and status not in self._warned:

@@ -22,6 +22,7 @@ def view_of(estimator: Estimator, covariance: NDArray, found: Bearings, snapshot
     message = {
         "method": estimator.method,
         "calibrated": model.calibrated,
+        "vouched": model.vouched,
         "positions_wl": model.layout.positions_wl,
         "swept_deg": coverage.arcs_deg,
         "low_deg": low_deg,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
@@ -31,6 +31,7 @@ _KEYS = {
     "echo": ("echo_deg", -720, 720),
     "echo_db": ("echo_db", -100, 20),
     "tone": ("tone_hz", -1e9, 1e9),
+    "carrier": ("carrier_hz", 1e3, 1e12),
     "clutter": ("clutter_db", -100, 20),
     "elevation": ("elevation_deg", -80, 80),
     "tilt": ("tilt_deg", -90, 90),
@@ -45,6 +46,7 @@ class Transmitter:
     may send for only ``burst_s`` in each ``every_s``, and have a coherent echo of ``echo_db`` from ``echo_deg``.
     Its other echoes add up to ``clutter_db``. Its polarisation is ``tilt_deg`` from the vertical. A ``motion`` adds
     to its angle, and makes it weaker with range.
+    With ``carrier_hz`` it is a tone on that radio frequency, and is heard only when that is in the band.
     """
 
     angle_deg: float
@@ -61,6 +63,7 @@ class Transmitter:
     elevation_deg: float = 0.0
     tilt_deg: float = 0.0
     motion: Motion | None = None
+    carrier_hz: float | None = None
 
     @classmethod
     def parse(cls, text: str) -> Transmitter:
@@ -73,6 +76,8 @@ class Transmitter:
                 raise InputError(f"source {text!r}: there is no option {key!r}; choose from {', '.join(_KEYS)}")
             name, low, high = _KEYS[key.strip().lower()]
             fields[name] = number(f"a source's {key}", value, low, high)
+        if {"tone_hz", "carrier_hz"} <= fields.keys():
+            raise InputError(f"source {text!r}: give a tone or a carrier, not both")
         return cls(**fields)
 
     def angle_at(self, time_s: ArrayLike) -> NDArray:
@@ -105,6 +110,15 @@ def parse_transmitters(texts: Sequence[str]) -> tuple[Transmitter, ...]:
     """A transmitter for each text but ``none``; the default ones if there is no text."""
     whole("the number of sources", len(texts), 0, MAX_TRANSMITTERS)
     return tuple(Transmitter.parse(text) for text in texts if text.lower() != "none") if texts else DEFAULT_TRANSMITTERS
+
+
+def in_band(transmitters: Sequence[Transmitter], centre_hz: float, rate_hz: float) -> list[Transmitter]:
+    """Those that a radio so tuned can hear, with each carrier as a tone."""
+    return [
+        each if each.carrier_hz is None else replace(each, tone_hz=each.carrier_hz - centre_hz)
+        for each in transmitters
+        if each.carrier_hz is None or abs(each.carrier_hz - centre_hz) < rate_hz / 2
+    ]
 
 
 def receiver_gains(channels: int, seed: int, boot: int = 0) -> NDArray:
@@ -148,9 +162,13 @@ class Scene:
         rate_hz = number("the sample rate in Hz", sample_rate_hz, 1, 1e10)
         self._sent, self._since_s, self.sample_rate_hz = 0, self.time_s, rate_hz
 
+    @property
+    def _heard(self) -> list[Transmitter]:
+        return in_band(self.transmitters, self.antennas.frequency_hz, self.sample_rate_hz)
+
     def truth_deg(self, time_s: float) -> list[float]:
         """Where signals come from at that time, echoes included."""
-        sending = [source for source in self.transmitters if source.sending(time_s)]
+        sending = [source for source in self._heard if source.sending(time_s)]
         echoes = [source.echo_deg for source in sending if source.echo_deg is not None]
         return [float(source.angle_at(time_s)) for source in sending] + echoes
 
@@ -162,12 +180,12 @@ class Scene:
         total = self._noise((len(self.gains), *times.shape))
         if self._ambient_db is not None:
             total = np.tensordot(self._colouring(self.antennas, self._ambient_db), total, 1)
-        for source in self.transmitters:
+        for source in self._heard:
             if source.tone_hz is None:
                 total += self._arriving(source, times)
         if self.delays_s.any():  # the receivers' own noise is white, so it is the same delayed or not
             total = delayed(total, self.delays_s, self.sample_rate_hz)
-        for source in self.transmitters:
+        for source in self._heard:
             if source.tone_hz is not None:
                 total += self._arriving(source, times)
         self._sent += count
