@@ -1,8 +1,8 @@
 """Record the full-wave simulator to a SigMF file.
 
 A source is ANGLE and any of: snr=DB, rate=DEG_PER_S, swing=DEG, period=S, burst=S, every=S, echo=DEG, echo_db=DB,
-tone=HZ, clutter=DB, elevation=DEG, tilt=DEG. The default array is the paper's: six dipoles 0.3 wavelengths apart at
-3.5 GHz. With a track, the first source or the array follows it, and the recording has the track's dates.
+tone=HZ, carrier=HZ, clutter=DB, elevation=DEG, tilt=DEG. The default array is the paper's: six dipoles 0.3 wavelengths
+apart at 3.5 GHz. With a track, the first source or the array follows it, and the recording has the track's dates.
 
 examples:
   doa-ntk simulate --source 60 --source 120,snr=5,rate=-2 --seconds 2 -o scene
