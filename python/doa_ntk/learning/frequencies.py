@@ -14,6 +14,7 @@ TOLERANCE = 0.002  # points whose frequencies differ by a smaller share than thi
 _FEWEST_ANGLES = 5  # fewer predict nothing by themselves
 POOLED = 0.1  # the share by which pooled frequencies may differ: the usual slope then changes a response by a half
 _SAME_DEG = 0.5
+_DISTINCT = 1e-4  # share by which two sweeps must differ to be told apart: more than a crystal's error
 
 
 def near(frequencies_hz: NDArray | float, swept_hz: float) -> NDArray:
@@ -29,6 +30,7 @@ def sweeps(measured: Measurements) -> dict[float, NDArray]:
     all_few = False  # whether the last group is made of nothing else
     while len(order):
         count = near(measured.frequency_hz[order], measured.frequency_hz[order[0]]).sum()
+        count = _until_repeated(measured, order[:count])
         group, order = order[:count], order[count:]
         few = len(np.unique(measured.angles_deg[group])) < _FEWEST_ANGLES
         if groups and (few or all_few) and _complement(measured, groups[-1], group):
@@ -36,6 +38,15 @@ def sweeps(measured: Measurements) -> dict[float, NDArray]:
         else:
             groups, all_few = [*groups, group], few
     return {float(np.median(measured.frequency_hz[group])): np.sort(group) for group in groups}
+
+
+def _until_repeated(measured: Measurements, ascending: NDArray) -> int:
+    """How many of these points come before a second sweep of the same angles, as from the next tooth of a comb."""
+    frequencies_hz, angles_deg = measured.frequency_hz[ascending], measured.angles_deg[ascending]
+    for count in np.flatnonzero(np.diff(np.log(frequencies_hz)) > _DISTINCT) + 1:
+        if len(np.intersect1d(angles_deg[:count], angles_deg[count:])) >= _FEWEST_ANGLES:
+            return int(count)
+    return len(ascending)
 
 
 def _complement(measured: Measurements, lower: NDArray, higher: NDArray) -> bool:
