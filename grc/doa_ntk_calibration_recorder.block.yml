@@ -146,7 +146,7 @@ documentation: |-
     Angles: FIRST:LAST:STEP or A,B,C. Empty gives every 10 degrees.
     Frequencies: take all of these at each angle, as 430MHz:438MHz:2MHz or 144.8MHz,145.5MHz, up to 100. It retunes the Coherent Source, and steps the Transmitter if there is one. Otherwise a noise source or a comb must cover them all. Empty takes the source's one frequency.
     Channel Width: in Hz, around each of the Frequencies.
-    Snapshots: in a point. 0 is 20,000, or a tenth of a second of each of the Frequencies.
+    Snapshots: in a point. 0 is 20,000, or up to a tenth of a second of each of the Frequencies.
     Overwrite: replace an existing file at the first capture. Otherwise the window offers to resume it, or a new name.
     Resume: add to an existing file: the angles that it lacks, or a new frequency.
     Angles Turn: seen from above. Maps need it.

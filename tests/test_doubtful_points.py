@@ -93,6 +93,15 @@ def test_the_terminal_offers_a_retake_even_of_the_last_point(tmp_path, monkeypat
     assert not (typed or places_deg or sweep.progress("").doubtful_deg)
 
 
+def test_the_terminal_says_once_that_a_capture_is_waiting(tmp_path, capsys):
+    sweep, rests = Sweep(tmp_path / "lab.npz", Rig("line").array, "80"), [True, False, False, False]
+    sweep.tune(METRE_WAVE_HZ)
+    waiting = sweep.progress("")._replace(waiting="Waiting for the transmitter")
+    recorder = SimpleNamespace(sweep=sweep, sweeper=SimpleNamespace(automatic=True), progress=waiting)
+    calibrate._in_terminal(recorder, queue.SimpleQueue(), SimpleNamespace(wait=lambda _: rests.pop()))
+    assert capsys.readouterr().err == "Waiting for the transmitter\n"
+
+
 WINDOW = """
 import sys
 import numpy as np

@@ -16,6 +16,7 @@ from doa_ntk.devices.radios.base import Request
 from doa_ntk.devices.radios.driver import Driver
 from doa_ntk.devices.radios.simulator import Simulator
 from doa_ntk.emulators.iiod import PlutoEmulator
+from doa_ntk.learning.frequencies import swept_frequencies
 from doa_ntk.simulation.scene import Transmitter
 from doa_ntk.stream.bank import MOST_AT_ONCE, Bank
 from doa_ntk.stream.framing import Framer
@@ -28,7 +29,7 @@ from rehearsal import world_of
 from support import EXAMPLE, LINE, cli, refused, simulated, succeeded, until, write_sigmf
 
 ARRAY = Array.ula(4, 0.03)
-APART_HZ, TOGETHER_HZ = (3.4e9, 3.5e9, 3.6e9), (3.49e9, 3.5e9, 3.51e9)
+APART_HZ, TOGETHER_HZ = (3.4e9, 3.5e9, 3.6e9), (3.495e9, 3.5e9, 3.505e9)
 
 
 @pytest.mark.parametrize(
@@ -205,6 +206,7 @@ def test_with_no_reference_one_band_resumes_on_new_phases_and_more_is_refused(tm
 
 def test_verifying_takes_the_frequencies_that_the_calibration_holds_at(tmp_path, caplog):
     swept = Bench(tmp_path / "lab.npz", TOGETHER_HZ, "40:140:20").walk()
+    assert swept_frequencies(swept.measurements) == list(TOGETHER_HZ)  # though they are within 0.2% of each other
     verified = Bench("", (*TOGETHER_HZ[1:], 5e9), "70,110", verifies=swept).walk()
     assert verified.verification[:, 0].tolist() == [70, 70, 110, 110] and "not scored: 5000 MHz" in caplog.text
 

@@ -41,7 +41,7 @@ class CalibrationRecorder(WindowBlock):
         path: the calibration to write.
         array: such as ``ula:6:0.0257``.
         angles: ``FIRST:LAST:STEP``, or a list; by default every 10°.
-        snapshots: samples in each point: by default 20,000, or a tenth of a second of each of ``frequencies``.
+        snapshots: samples in each point: by default 20,000, or a brief look at each of ``frequencies``.
         overwrite: replace an existing file at the first capture. Otherwise one is an error.
         automatic: capture every angle without waiting, then end the flowgraph. For the simulator.
         on_progress: called on the block's thread after each capture.

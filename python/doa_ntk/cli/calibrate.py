@@ -122,8 +122,8 @@ def from_list(args: Namespace, array: Array) -> Calibration:
     entries, kept = read_list(listed), []
     if not (several_hz or any(entry.frequency_hz for entry in entries)):
         options.refuse(args, "without several frequencies", "width")
-    elif all(entry.frequency_hz for entry in entries) and not several_hz:
-        options.refuse(args, "when the list gives each recording's", "frequency")
+    elif not several_hz and all(each.frequency_hz not in (None, args.frequency) for each in entries):
+        options.refuse(args, "when the list gives another for each recording", "frequency")
     if args.channel:
         options.refuse(args, "with --channel", "width")
     one = Namespace(**vars(args) | {"frequency": None}) if several_hz else args

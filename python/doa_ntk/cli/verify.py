@@ -12,6 +12,7 @@ examples:
 from argparse import ArgumentParser, Namespace
 
 from ..errors import InputError
+from ..util.frequency_list import named
 from . import calibrate, options, terminal
 
 
@@ -41,18 +42,21 @@ def run(args: Namespace) -> int:
         verifier = Verifier(calibration)
         args.frequency = args.frequency or verifier.frequency_hz
         if listed:
-            result: Calibration | None = verifier.verified(calibrate.from_list(args, calibration.array))
+            points: Calibration | None = calibrate.from_list(args, calibration.array)
+            result = points and verifier.verified(points)
             if result and args.output:
                 result.save(args.output)
         else:
             settings = {"path": args.output or "", "overwrite": args.overwrite, "verifies": args.calibration}
             sweep = calibrate.sweep_radio(args, calibration.array, **settings)
-            result, unfinished = sweep.written, not sweep.complete
-    if result is None:
+            points, result, unfinished = sweep.calibration, sweep.written, not sweep.complete
+    if not (points and result):
         return 1
     earlier = len(calibration.verification)
-    for angle_deg, error_deg, _ in result.verification[earlier:]:
-        terminal.show(f"{angle_deg:7g}°  error {error_deg:+.2f}°")
+    rows = result.verification[earlier:]
+    by_frequency = len(rows) == len(points) and len(set(points.frequency_hz.round(-4))) > 1
+    for (angle_deg, error_deg, _), frequency_hz in zip(rows, points.frequency_hz, strict=False):
+        terminal.show(f"{angle_deg:7g}°  error {error_deg:+.2f}°" + f"  at {named([frequency_hz])}" * by_frequency)
     with_earlier = f", with {earlier} earlier point{'s' * (earlier != 1)}" * bool(earlier)
     terminal.show(f"RMS error {result.measurements.verified_error_deg:.2f}°{with_earlier}")
     if args.output:

@@ -70,4 +70,5 @@ class ToneTransmitter:
                 device.tx_hardwaregain_chan0 = TX_OFF_DB
                 device.disable_dds()
                 power(device._ctrl, TX_LO, False)
-            device.tx_destroy_buffer()
+            with contextlib.suppress(OSError):  # a board that has gone has no buffer
+                device.tx_destroy_buffer()

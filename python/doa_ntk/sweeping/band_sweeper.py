@@ -23,6 +23,7 @@ RETUNE_S = 90.0  # without a sample at a step's tuning. Heimdall itself allows a
 _SLOW_S = 3.0
 # A narrow channel would take seconds over the usual snapshots, in which echoes change by enough to pass for movement.
 _BRIEF_S, _FEWEST_SNAPSHOTS = 0.1, 1000
+_MOST_FILTERED = 2**18  # of the band's samples, so that a channel costs no more for being one of many narrow ones
 _STALE_S = 1.0  # after a command, the radio's status may still be about the one before
 
 
@@ -31,7 +32,8 @@ class StepCapture:
 
     def __init__(self, step: Step, bank: Bank, tell_radio: TellRadio, angle_deg: float, snapshots: int | None) -> None:
         self.step = bank.step = step
-        snapshots = snapshots or min(max(round(_BRIEF_S * step.width_hz), _FEWEST_SNAPSHOTS), SNAPSHOTS)
+        brief_s = min(_BRIEF_S, _MOST_FILTERED / bank.segment.sample_rate_hz)
+        snapshots = snapshots or min(max(round(brief_s * step.width_hz), _FEWEST_SNAPSHOTS), SNAPSHOTS)
         self._gatherers = [Gatherer(angle_deg, snapshots) for _ in step.frequencies_hz]
         self._mark, self._heard_s = Mark(tell_radio, angle_deg, freq=step.centre_hz), time.monotonic()
 
