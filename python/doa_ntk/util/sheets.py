@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Generic, NamedTuple, TypeVar
+from unicodedata import normalize
 
 from ..errors import InputError, number
 from .files import PathLike, expanded
@@ -12,7 +13,10 @@ from .typed import hertz, read_text
 Row = TypeVar("Row")
 #: For headings: two units, and two common columns.
 IN_DEGREES, IN_HERTZ = r"([ _]*[(\[]?(deg\w*|°|\ufffd)[)\]]?)?", r"([ _/]*(in )?[(\[]?[kmg]?hz[)\]]?)?"
-FILE, FREQUENCY = r"(file|recording|path)s?[ _]?(name|path)?", r"freq(uency|uencies)?\.?" + IN_HERTZ
+FILE, FREQUENCY = (
+    r"(file|recording|path)s?[ _]?(name|path)?",
+    r"((cent(re|er)|tx|rf)[ _]?)?freq(uency|uencies)?\.?" + IN_HERTZ,
+)
 
 
 class Cell(NamedTuple):
@@ -26,7 +30,7 @@ class Cell(NamedTuple):
         unit = "" if self.text.lower().endswith("hz") else re.findall(r"[kmg]?hz|$", self.heading)[0]
         if (value := hertz(name, self.text + unit)) < 1e3:
             raise InputError(f"{name} of {value:g} Hz is too low: give its unit, in the cell or in the heading")
-        return number(name, value, 1e3, 1e12)
+        return round(number(name, value, 1e3, 1e12), 3)
 
 
 class Sheet(Generic[Row]):
@@ -89,7 +93,7 @@ class Sheet(Generic[Row]):
 
 
 def _plain_cells(line: str, mark: str) -> list[str]:
-    return [cell.strip().strip("\"'").strip().lower() for cell in line.split(mark)]
+    return [cell.strip().strip("\"'").strip().lower() for cell in normalize("NFKC", line).split(mark)]
 
 
 def beside(path: PathLike, name: str) -> str:
