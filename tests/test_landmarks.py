@@ -94,6 +94,12 @@ def test_landmarks_overrule_what_was_said_of_the_array(array, heading_deg, match
     assert found.trusted.mean() > 0.9 and rms(wrap(true_deg - 40 + ALL_ROUND[:, 0])[found.trusted]) < 3
 
 
+def test_swapped_cables_are_found():
+    order, small = [2, 1, 0, 3, 4], Trials(FullWaveArray(Array.uca(5, 0.14, True), HZ, 1, 1), clutter_db=-20)
+    frames = small.covariances(FIVE[:, None], 20)[:, order][:, :, order]
+    assert doa_ntk.fit(Calibration(small.antennas.array, HZ, FIVE, frames, 1000)).model.layout.misplaced == (0, 2)
+
+
 def listed(text):
     Path("masts.csv").write_text(text, "utf-8")
     return "masts.csv"

@@ -104,15 +104,20 @@ def _listen(args: Namespace, array: Array, station: Station, landmarks: list[Lan
         return float(from_compass(station, Orientation(COUNTER_CLOCKWISE), bearing_deg))
 
     heard, missed = {}, dict.fromkeys(landmarks, "")
-    with radio, contextlib.suppress(KeyboardInterrupt):
-        for landmark, capture, objection in in_turn(radio, landmarks, wait_s, angle_of):
-            if not objection:
-                heard[landmark] = capture
-                del missed[landmark]
-                terminal.say(f"Heard {landmark}.")
-            elif objection != missed[landmark]:
-                missed[landmark] = objection
-                terminal.say(f"Not yet {landmark}: {objection}" + " Ctrl-C goes on without it." * bool(wait_s))
+    try:
+        with radio, contextlib.suppress(KeyboardInterrupt):
+            for landmark, capture, objection in in_turn(radio, landmarks, wait_s, angle_of):
+                if not objection:
+                    heard[landmark] = capture
+                    del missed[landmark]
+                    terminal.say(f"Heard {landmark}.")
+                elif objection != missed[landmark]:
+                    missed[landmark] = objection
+                    terminal.say(f"Not yet {landmark}: {objection}" + " Ctrl-C goes on without it." * bool(wait_s))
+    except InputError as error:  # those that have been heard may have taken minutes
+        if not heard:
+            raise
+        terminal.say(terminal.amber(f"The radio failed: {error}"))
     if missed:
         terminal.say(f"Going on without {', '.join(map(str, missed))}.")
     return heard

@@ -6,7 +6,7 @@ weighed by its evidence, the likeliest gives the response, and all of them give 
 
 import math
 from collections.abc import Iterator
-from itertools import product
+from itertools import combinations, product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -119,12 +119,25 @@ def _pooled(captures: Sightings) -> tuple[Sightings, NDArray]:
     return Sightings(wrap(captures.angles_deg[firsts], 0), vectors, noise, captures.sigma_deg[firsts]), places
 
 
+def _wirings(drawn_wl: NDArray, points: Sightings) -> Iterator[Drawing]:
+    """The array as drawn; and with cables swapped, if that fits its builds better as it stands, or the ideal at all."""
+    yield (drawn := Drawing(drawn_wl))
+    expected, channels = unit(interpolate(drawn.mean, points.angles_deg)).conj(), np.arange(len(drawn_wl))
+
+    def order(pair: tuple[int, ...]) -> NDArray:
+        return np.where(np.isin(channels, pair), sum(pair) - channels, channels)
+
+    pairs: list[tuple[int, ...]] = [(), *combinations(channels.tolist(), 2)]
+    if pair := max(pairs, key=lambda each: float(np.linalg.norm(points.vectors * expected[:, order(each)], 2))):
+        yield Drawing(drawn_wl[order(pair)], pair)
+    seen = learn_layout(drawn_wl, points.angles_deg, points.vectors, np.ones(points.size, bool), None)
+    if seen.misplaced and seen.misplaced != pair:
+        yield Drawing(seen.positions_wl, seen.misplaced)
+
+
 def _weighed(drawn_wl: NDArray, points: Sightings, matched: bool) -> list[Evidence]:
     """The guesses that are worth weighing."""
-    size, drawings = points.size, [Drawing(drawn_wl)]
-    seen = learn_layout(drawn_wl, points.angles_deg, points.vectors, np.ones(size, bool), None)
-    if seen.misplaced:
-        drawings.append(Drawing(seen.positions_wl, seen.misplaced))
+    size, drawings = points.size, list(_wirings(drawn_wl, points))
     cables = {True: 1 - _NOT_MATCHED, False: _NOT_MATCHED} if matched else {False: 1.0}
 
     def likeliest(wrongs: list[tuple[int, ...]]) -> list[tuple[float, Evidence]]:

@@ -65,7 +65,7 @@ def _landmark(station: Station, path: PathLike, line: int, cells: dict[str, Cell
     )
     if frequency_hz is None and not file:
         raise InputError("it has no frequency to listen on, and no file")
-    name = "".join(filter(str.isprintable, cells["name"].text))[:60] or f"line {line}"
+    name = "".join(filter(str.isprintable, " ".join(cells["name"].text.split())))[:60] or f"line {line}"
     return Landmark(name, *_bearing(station, cells), frequency_hz, width_hz, file and beside(path, file))
 
 
