@@ -66,6 +66,18 @@ def test_one_sweep_is_seldom_wrong_behind_long_cables_that_it_cannot_see():
     assert np.mean(wrong) < 0.03
 
 
+def test_drift_between_two_close_sweeps_is_not_carried_across_the_band():
+    rig, ratios = Tuned("line", 0.3), []
+    first, second = rig.calibration([1]), rig.calibration([1.0025])
+    for _ in range(4):
+        drift = np.exp(1j * np.radians(rig.rng.normal(0, 1.5, 6)))
+        estimator = doa_ntk.fit(first.merged(second.replace(receiver_gains=drift)))
+        found, truth = rig.found(estimator, 1.03)
+        assert np.median(found.sigma_deg[:, 0]) < 4
+        ratios.append(rms(misses(found, truth) / found.sigma_deg[:, :1]))
+    assert max(ratios) < 1.5
+
+
 @pytest.fixture(scope="module")
 def swept():
     rig = Tuned("line", 2)

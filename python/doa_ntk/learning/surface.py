@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from ..array import ideal_response
 from ..dsp.table import responses
-from .cables import USUAL_CABLES_WL, cable_lengths_wl
+from .cables import believed, cable_lengths_wl
 from .held_out import Errors
 from .kriging import Kriging, Process
 from .layout import Layout
@@ -45,8 +45,10 @@ class Surface:
         ratios = np.array([model.response(angles_deg) / self._ideal(model.frequency_hz) for model in models])
         shared = swept[:-1] & swept[1:]
         gains = np.cumprod([np.ones(channels), *map(_change, ratios[:-1], ratios[1:], shared)], 0)
-        self._cables_seen = bool(shared.any())
-        self.cables_wl = cable_lengths_wl(self._swept_hz / self._middle.frequency_hz - 1, gains)
+        offsets, self._cables_seen = self._swept_hz / self._middle.frequency_hz - 1, bool(shared.any())
+        span = float(np.ptp(offsets)) * self._cables_seen
+        self.cables_wl = cable_lengths_wl(offsets, gains)
+        self._beyond_wl, self._cables_error_wl = believed(self.cables_wl, span)
         ratios /= np.array([self._cables(frequency_hz) for frequency_hz in self._swept_hz])[:, None]
         for before, ratio in pairwise(ratios):  # a response has any phase, at each angle
             ratio *= np.exp(-1j * np.angle((ratio * before.conj()).sum(1, keepdims=True)))
@@ -70,7 +72,9 @@ class Surface:
         return self._middle.layout.positions_wl * frequency_hz / self._middle.frequency_hz
 
     def _cables(self, frequency_hz: float) -> NDArray:
-        return np.exp(-2j * np.pi * (frequency_hz / self._middle.frequency_hz - 1) * self.cables_wl)
+        inside_hz, middle_hz = np.clip(frequency_hz, *self._swept_hz[[0, -1]]), self._middle.frequency_hz
+        cycles = (inside_hz - middle_hz) * self.cables_wl + (frequency_hz - inside_hz) * self._beyond_wl
+        return np.exp(-2j * np.pi * cycles / middle_hz)
 
     def at(self, frequency_hz: float) -> ArrayModel:
         """The model at any frequency. It takes a table, but no fit."""
@@ -86,7 +90,8 @@ class Surface:
         # The sweeps' own errors are partly shared, so weights that average them earn nothing.
         own = np.einsum("tk,ekt->et", weights**2, self._errors) / np.minimum((weights**2).sum(1), 1)
         # A frame's residual shows what unknown cables leave across the manifold, but not what they do along it.
-        turn = 2 * np.pi * USUAL_CABLES_WL * np.log(frequency_hz / widest.frequency_hz) * (not self._cables_seen)
+        known_hz = np.clip(frequency_hz, *self._swept_hz[[0, -1]]) if self._cables_seen else widest.frequency_hz
+        turn = 2 * np.pi * self._cables_error_wl * np.log(frequency_hz / known_hz)
         own += np.array([unknown / 2 + turn**2, unknown]) / channels
         sampled = nearest.table._replace(response=ratio[np.arange(-1, steps + 2) % steps], axes=np.eye(channels))
 
