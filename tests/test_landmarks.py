@@ -15,9 +15,9 @@ from doa_ntk.simulation.trials import Trials
 from doa_ntk.sweeping import listening
 from doa_ntk.sweeping.capture import Capture
 from doa_ntk.sweeping.landmark_list import Landmark, read_landmarks
-from doa_ntk.sweeping.landmark_survey import account, calibration_of
+from doa_ntk.sweeping.landmark_survey import account, calibration_of, check_side
 from doa_ntk.util.angles import wrap
-from support import cli, misses, refused, rms, scored, succeeded, write_sigmf
+from support import Rig, cli, misses, refused, rms, scored, succeeded, write_sigmf
 
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
 ARRAY, HZ = Array.parse("uca:5:0.24:cw"), 433.92e6
@@ -50,6 +50,15 @@ def test_each_of_six_is_found_without_it_however_they_are_counted(labels):
     held_out_deg = doa_ntk.fit(whole).model.held_out_deg
     assert found.trusted[0] and abs(wrap(found.angles_deg[0, 0] - whole.angles_deg[0])) < 4
     assert 0.3 < rms(held_out_deg) < 3
+
+
+@pytest.mark.parametrize("zero_deg", [0, 90])
+def test_five_serve_a_line_whether_they_count_from_its_axis_or_from_broadside(zero_deg):
+    line, truth = Rig("line"), np.arange(20, 161.0)[:, None]
+    calibration = line.calibration(np.array([35.0, 60, 95, 120, 140]))
+    estimator = doa_ntk.fit(calibration.replace(angles_deg=calibration.angles_deg - zero_deg))
+    right, wrong = scored(estimator.estimate(line.covariances(truth, 15)), truth - zero_deg)
+    assert right > 0.95 and wrong == 0
 
 
 def test_one_side_is_a_sector_unless_the_cables_are_matched():
@@ -98,6 +107,13 @@ def test_swapped_cables_are_found():
     order, small = [2, 1, 0, 3, 4], Trials(FullWaveArray(Array.uca(5, 0.14, True), HZ, 1, 1), clutter_db=-20)
     frames = small.covariances(FIVE[:, None], 20)[:, order][:, :, order]
     assert doa_ntk.fit(Calibration(small.antennas.array, HZ, FIVE, frames, 1000)).model.layout.misplaced == (0, 2)
+
+
+def test_a_line_needs_a_landmark_on_the_side_that_it_watches():
+    north = Rig("line").calibration(np.array([40.0, 90, 140])).replace(turning="counter-clockwise", heading_deg=90)
+    check_side(north, Station(faces_deg=10))
+    with pytest.raises(InputError, match="behind the line"):
+        check_side(north, Station(faces_deg=170))
 
 
 def listed(text):

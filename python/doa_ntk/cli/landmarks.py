@@ -39,7 +39,7 @@ def wanted(args: Namespace) -> bool:
 def run(args: Namespace) -> int:
     from ..array import Array
     from ..sweeping.landmark_list import read_landmarks
-    from ..sweeping.landmark_survey import account, calibration_of
+    from ..sweeping.landmark_survey import account, calibration_of, check_side
     from ..util.files import check_distinct, claimed
 
     options.refuse(args, "with --landmarks", *sorted(args.typed - {*_OWN, *_SHARED, "run", "default"}))
@@ -53,6 +53,7 @@ def run(args: Namespace) -> int:
         heard = _read(args, array, recorded) | (_listen(args, array, station, live) if live else {})
         heard = {each: heard[each] for each in landmarks if each in heard}
         calibration = calibration_of(heard, array, station.heading_deg, bool(args.matched_cables))
+        check_side(calibration, station)
         said = account(calibration, list(heard))
         calibration.save(args.output)
     terminal.say(f"{said}\nSaved {len(heard)} landmarks to {args.output}.")

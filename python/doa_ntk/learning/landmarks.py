@@ -46,7 +46,9 @@ def suits(points: Measurements) -> bool:
     angles_deg = np.unique(_places(points.angles_deg))
     if points.matched_cables:
         return len(angles_deg) <= MOST_MATCHED
-    return FEWEST <= len(angles_deg) <= FEW and _spread(angles_deg, points.array.in_wavelengths(points.frequency_hz[0]))
+    is_line = line_axis_deg(points.array.in_wavelengths(points.frequency_hz[0])) is not None
+    # Where a line's axis lies among the labels is not known yet.
+    return FEWEST <= len(angles_deg) <= FEW and _span_deg(angles_deg) > (90 if is_line else 180)
 
 
 def learn_landmarks(measured: Measurements) -> ArrayModel | None:
@@ -106,8 +108,13 @@ def _spread(angles_deg: NDArray, positions_wl: NDArray) -> bool:
     """Whether they leave no half of a circle empty, or span over half of a line's front."""
     if (axis_deg := line_axis_deg(positions_wl)) is not None:
         return bool(np.ptp(abs(wrap(angles_deg - axis_deg))) > 90)
+    return _span_deg(angles_deg) > 180
+
+
+def _span_deg(angles_deg: NDArray) -> float:
+    """Of the shortest arc that holds them all."""
     angles_deg = np.sort(wrap(angles_deg, 0))
-    return bool(np.diff(angles_deg, append=angles_deg[0] + 360).max() < 180)
+    return float(360 - np.diff(angles_deg, append=angles_deg[0] + 360).max())
 
 
 def _pooled(captures: Sightings) -> tuple[Sightings, NDArray]:

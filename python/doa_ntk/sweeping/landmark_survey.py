@@ -7,7 +7,7 @@ import numpy as np
 from ..array import Array, line_axis_deg
 from ..calibration import COUNTER_CLOCKWISE, Calibration
 from ..errors import InputError
-from ..geo.compass import Orientation, as_compass
+from ..geo.compass import Orientation, as_compass, from_compass
 from ..geo.heading import oriented
 from ..learning.band import learn
 from ..learning.landmarks import FEWEST
@@ -36,6 +36,18 @@ def calibration_of(
     right = np.delete(np.arange(len(true)), learn(true.measurements).outliers)
     found = oriented(true.select(right), matched=matched_cables)
     return oriented(true, found.heading_deg, found.turning)
+
+
+def check_side(calibration: Calibration, station: Station) -> None:
+    """Points on one side of a line hardly fix its axis, and the other side's bearings are mirrored about that."""
+    axis_deg = line_axis_deg(calibration.array.in_wavelengths(calibration.usual_frequency_hz))
+    if axis_deg is None or station.faces_deg is None:
+        return
+    orientation = Orientation(calibration.turning, axis_deg, calibration.heading_deg)
+    watched_deg = from_compass(station, orientation, station.faces_deg)
+    sides = np.sin(np.radians(np.r_[watched_deg, calibration.angles_deg] - axis_deg))
+    if not (sides[1:] * sides[0] > 0).any():
+        raise InputError(f"every landmark is behind the line, which faces {station.faces_deg:g}°: add one in front")
 
 
 def account(calibration: Calibration, landmarks: list[Landmark]) -> str:

@@ -26,9 +26,8 @@ def _judged(capture: Capture) -> tuple[Capture, str]:
 
 def from_recording(landmark: Landmark, recording: Recording) -> tuple[Capture, str]:
     """A recording that is centred on the landmark, or does not say where it is, is used whole unless it has a width."""
-    offset_hz = (
-        landmark.frequency_hz - recording.frequency_hz if landmark.frequency_hz and recording.frequency_hz else 0
-    )
+    wanted_hz, recorded_hz = landmark.frequency_hz, recording.frequency_hz
+    offset_hz = wanted_hz - recorded_hz if wanted_hz and recorded_hz else 0
     selected = [(offset_hz, landmark.width_hz or WIDTH_HZ)] if offset_hz or landmark.width_hz else []
     if selected and not recording.timed:
         raise InputError("the recording gives no sample rate, so no channel can be selected: give --sample-rate")
@@ -72,9 +71,8 @@ def _listen(radio: Radio, landmark: Landmark, angle_deg: float) -> Capture:
     heard_s = time.monotonic()
     for chunk in radio:
         for frames in front_end.push(chunk):
-            if (
-                abs(frames.metadata["frequency_hz"][0] - landmark.frequency_hz) < width_hz / 10
-            ):  # or from before the retune
+            retuned = abs(frames.metadata["frequency_hz"][0] - landmark.frequency_hz) < width_hz / 10
+            if retuned:
                 gatherer.add(frames)
                 heard_s = time.monotonic()
         if gatherer.finished:
