@@ -16,10 +16,12 @@ from ..learning.measurements import Measurements
 from ..learning.model import ArrayModel
 from ..sweeping.describing import caution
 from ..sweeping.grading import FEWEST_JUDGED, SHARE, Grade, grade_sweep, usual_error_deg
+from ..sweeping.walks import sectors
 from ..util.angles import wrap
 from ..util.files import PathLike, replacing
 from .charts import chart
 from .report_band import reaches
+from .route_map import route_map
 
 _AMBIGUOUS = 0.97
 _ROUGH = 0.05  # share of a point's power: echoes at about -14 dB
@@ -44,11 +46,21 @@ def write_report(source: PathLike, target: PathLike) -> str:
     band = Band(calibration.measurements)
     sections, reach = [_section(calibration, band.sweep(hz)) for hz in band.swept_hz], list(reaches(band))
     template = jinja2.Template(_TEMPLATE.read_text("utf-8"), autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    page = template.render(name=Path(source).name, calibration=calibration, sections=sections, reaches=reach)
+    route = _route(calibration, band.sweep(band.middle_hz)) if len(calibration.route) else ""
+    page = template.render(
+        name=Path(source).name, calibration=calibration, sections=sections, reaches=reach, route=route
+    )
     with replacing(target) as file:
         file.write(page.encode(errors="replace"))
     verdicts = (" ".join([f"{each.title}: {each.grade}.", each.verdict, *each.suspects]) for each in sections)
-    return "\n".join([*verdicts, *(each.text for each in reach)])
+    return "\n".join([*filter(None, [calibration.notes]), *verdicts, *(each.text for each in reach)])
+
+
+def _route(calibration: Calibration, model: ArrayModel) -> str:
+    """Without a heading, the sectors have no place on the ground."""
+    return route_map(
+        calibration.route, [] if np.isnan(calibration.heading_deg) else sectors.wanting(calibration, model)
+    )
 
 
 def _section(calibration: Calibration, model: ArrayModel) -> _Section:
@@ -98,7 +110,9 @@ def _likeness(responses: NDArray) -> NDArray:
 def _suspects(calibration: Calibration, model: ArrayModel, ambiguous_deg: NDArray) -> Iterator[str]:
     if calibration.unchecked:
         yield caution(calibration)
-    if len(model.outliers):
+    if advice := sectors.advice(calibration, model):
+        yield advice
+    if len(model.outliers) and not calibration.stretch.any():
         angles = ", ".join(f"{angle:g}°" for angle in calibration.angles_deg[model.outliers])
         yield f"The points at {angles} do not fit the rest, and are left out. Retake them."
     if model.layout.misplaced:

@@ -27,12 +27,12 @@ class Motion:
     def __init__(self, track: Track, fixed: tuple[float, float], driven: bool, heading_deg: float = 0.0) -> None:
         self.start_s, self.duration_s = float(track.times_s[0]), float(np.ptp(track.times_s))
         bearings_deg, ranges_m = bearing_and_range(fixed, (track.latitudes_deg, track.longitudes_deg))
-        path = CubicSpline(track.times_s - self.start_s, ranges_m * np.exp(1j * np.radians(bearings_deg)))
+        self._path = path = CubicSpline(track.times_s - self.start_s, ranges_m * np.exp(1j * np.radians(bearings_deg)))
         self._times_s = np.linspace(0, self.duration_s, min(int(self.duration_s / _STEP_S), 10**6) + 2)
         places, velocities = path(self._times_s), path(self._times_s, 1)
         rolling = abs(velocities) >= min(0.5, abs(velocities).max())  # a vehicle that stands still keeps its course
         courses_deg = np.interp(self._times_s, self._times_s[rolling], _unwrapped(velocities[rolling]))
-        self._driven, self._yaws_deg = driven, clockwise(courses_deg * driven + heading_deg)
+        self.driven, self._yaws_deg = driven, clockwise(courses_deg * driven + heading_deg)
         self._angles_deg = clockwise(_unwrapped(places) + 180 * driven) - self._yaws_deg
         self._gains = np.median(abs(places)) / np.maximum(abs(places), 1)
 
@@ -40,9 +40,10 @@ class Motion:
         """Of the transmitter, as the array sees it."""
         return np.interp(np.asarray(times_s, float), self._times_s, self._angles_deg)
 
-    def yaws_deg(self, times_s: ArrayLike) -> NDArray | float:
-        """How far the array has turned counter-clockwise over the ground."""
-        return np.interp(np.asarray(times_s, float), self._times_s, self._yaws_deg) if self._driven else 0.0
+    def poses(self, times_s: ArrayLike) -> tuple[NDArray, NDArray]:
+        """The place of what moves as x + jy, with x to the north, and how far the array has turned from there."""
+        times_s = np.clip(np.asarray(times_s, float), 0, self.duration_s)
+        return self._path(times_s).conj(), np.interp(times_s, self._times_s, self._yaws_deg)
 
     def gains(self, times_s: ArrayLike) -> NDArray:
         """The signal's amplitude, over that at the usual range."""

@@ -14,7 +14,7 @@ from ..errors import InputError, number, whole
 from .cables import cable_response, delayed
 from .fullwave import FullWaveArray
 from .routes import Motion
-from .site import ambient_covariance, standing_clutter
+from .site import ambient_covariance, passing_clutter, standing_clutter
 
 NOISE_RMS = 0.01  # of full scale
 MAX_TRANSMITTERS = 16
@@ -89,8 +89,10 @@ class Transmitter:
         """What each element receives at those times, over the noise, (..., M)."""
         response = antennas.response(self.angle_at(time_s), 0, self.elevation_deg, self.tilt_deg)
         if self.clutter_db is not None:
-            yaws_deg = self.motion.yaws_deg(time_s) if self.motion else 0.0
-            clutter = standing_clutter(antennas, self.angle_at(time_s), time_s, yaws_deg)
+            if self.motion and self.motion.driven:
+                clutter = passing_clutter(antennas, *self.motion.poses(time_s))
+            else:
+                clutter = standing_clutter(antennas, self.angle_at(time_s), time_s)
             response += 10 ** (self.clutter_db / 20) * clutter
         if self.echo_deg is not None:
             response += 1j * 10 ** (self.echo_db / 20) * antennas.response(self.echo_deg)

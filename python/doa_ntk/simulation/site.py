@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ..array import SPEED_OF_LIGHT_M_S
 from .fullwave import FullWaveArray
 
 RAYS = 12
@@ -24,18 +25,23 @@ def random_clutter(antennas: FullWaveArray, shape: tuple[int, ...], rng: np.rand
     return (amplitudes * _rays(antennas, rng.uniform(0, 360, (*shape, RAYS)))).sum(-2)
 
 
-def standing_clutter(
-    antennas: FullWaveArray, angles_deg: ArrayLike, times_s: ArrayLike, yaws_deg: ArrayLike = 0.0
-) -> NDArray:
-    """Unit clutter (..., M) from scatterers that the antennas' seed places, for a source that may move.
-
-    They stay where they are while the array turns counter-clockwise by ``yaws_deg``.
-    """
+def standing_clutter(antennas: FullWaveArray, angles_deg: ArrayLike, times_s: ArrayLike) -> NDArray:
+    """Unit clutter (..., M) from scatterers that the antennas' seed places, for a source that may move."""
     azimuths, starts, by_angle, by_time = np.random.default_rng([antennas.seed, 4]).uniform(-1, 1, (4, RAYS))
     turns = np.multiply.outer(angles_deg, np.round(360 * _TURNS_A_DEGREE * by_angle) / 360)
     turns = turns + np.multiply.outer(times_s, _DRIFT_HZ * by_time) + starts
-    rays = _rays(antennas, 180 * azimuths - np.asarray(yaws_deg)[..., None])
-    return (np.exp(2j * np.pi * turns)[..., None, :] @ rays)[..., 0, :]
+    return np.exp(2j * np.pi * turns) @ _rays(antennas, 180 * azimuths)
+
+
+def passing_clutter(antennas: FullWaveArray, places_m: NDArray, yaws_deg: NDArray) -> NDArray:
+    """Unit clutter (..., M) for an array that has turned by ``yaws_deg``, at x + jy from a source that stands still.
+
+    Each echo is a plane wave over the ground, so its phase against the direct path's follows the array's place.
+    """
+    azimuths, starts = np.random.default_rng([antennas.seed, 4]).uniform(-1, 1, (2, RAYS))
+    nearer_m = (places_m[..., None] * np.exp(-1j * np.pi * azimuths)).real + abs(places_m)[..., None]
+    echoes = np.exp(2j * np.pi * (nearer_m * antennas.frequency_hz / SPEED_OF_LIGHT_M_S + starts))
+    return (echoes[..., None] * _rays(antennas, 180 * azimuths - yaws_deg[..., None])).sum(-2)
 
 
 def ambient_covariance(antennas: FullWaveArray) -> NDArray:

@@ -27,6 +27,7 @@ _FAR_WAVELENGTHS = 10.0
 _MISMATCH_DEG, _MISMATCH = 8.0, 0.4  # the usual point's error and misfit, beyond which the track is not the signal's
 _LOST_HEADING_DEG = 5.0
 _MOUNTED_DEG = 2.0  # the error of an array that has been pointed by a compass or by eye
+_PASSED_DEG = 30  # a sector in which the laps are averaged
 _MOST_DRAWN = 2000
 
 
@@ -50,6 +51,11 @@ class Outing:
     zone_h: float = 0.0
     clock: Clock = Clock(0.0, USUAL_SIGMA_S)  # noqa: RUF009
     gps_sigma_m: float | None = None
+
+    @property
+    def zero_deg(self) -> float | None:
+        """The bearing that angles must count from, if any: whoever uses them will give the heading of that."""
+        return 0.0 if self.driven else self.heading_deg
 
 
 class Survey:
@@ -76,6 +82,7 @@ class Survey:
         rate_deg_s = max(float(np.quantile(abs(self._route.rates_deg_s(track.times_s)), 0.75)), 1e-3)
         self._heard = heard.pooled(SLOT_S * int(np.clip(_POINT_DEG / rate_deg_s, SLOT_S, _LONGEST_POINT_S) / SLOT_S))
         self._vectors = directions(self._heard.covariances)
+        self._assumed = False  # whether the clock rests mostly on how the array was mounted
         with one_thread():
             self._match(track)
 
@@ -85,10 +92,13 @@ class Survey:
         zones.check_zone(self._track, self._route, times_s[some] + self.clock.ahead_s, rigid, self._outing.zone_h)
         if prior_s:
             self.clock = Clock(roughly_ahead_s(self._route, times_s[some], rigid), prior_s)
-        for _ in range(2 if prior_s else 1):
+        for _ in range(2):
             matcher = self._sift()
             self.clock = matcher.clock(self._route, prior_s) if prior_s else self.clock
-        self._route = self._best_reading()
+            self._route = self._best_reading()
+        if prior_s and self._outing.zero_deg is not None:
+            self._sift()
+            self._consult_mounting(self._outing.zero_deg)
         self._sift()
         bearings_deg = np.where(self.fates == Fate.USED, self._sights.bearings_deg, np.nan)[some]
         if rigid.score(bearings_deg) <= rigid.score(0 * bearings_deg):
@@ -158,12 +168,13 @@ class Survey:
         dropped = ", ".join(f"{counts[fate]} {fate.label}" for fate in Fate if fate and counts[fate])
         return f"{counts[Fate.USED]} of {counts.sum()} points are used{f' ({dropped})' * bool(dropped)}."
 
-    def calibration(self) -> Calibration:
+    def _points(self) -> Calibration:
+        """Labelled with their bearings."""
         used, sights = self.fates == Fate.USED, self._sights
         times_s, covariances, snapshots, frequency_hz, settings = self._heard.take(used)
         drawn = np.flatnonzero(self.fates != Fate.NO_FIX)
         drawn = drawn[:: -(-len(drawn) // _MOST_DRAWN)]
-        points = Calibration(
+        return Calibration(
             self._array,
             frequency_hz,
             wrap(sights.bearings_deg[used], 0),
@@ -176,42 +187,54 @@ class Survey:
             stretch=sifting.stretches(times_s, sights.bearings_deg[used], self._route.wander_s),
             route=np.c_[sights.places_m[drawn].real, sights.places_m[drawn].imag, self.fates[drawn]],
         )
-        points, said = self._headed(points, times_s + self.clock.ahead_s)
-        return points.replace(notes=" ".join([self._tally(), self._clock_text(), said]))
+
+    def _rates_deg_s(self) -> NDArray:
+        """An error in the clock turns each label by this much a second. Laps in opposite ways cancel."""
+        return self._route.rates_deg_s(self._heard.times_s[self.fates == Fate.USED] + self.clock.ahead_s)
+
+    def _consult_mounting(self, zero_deg: float) -> None:
+        """The array was probably set up to point at ``zero_deg``. If it nearly seems to, the rest may be the clock."""
+        apart_deg = float(wrap(zero_deg - find_heading(self._points(), self._outing.turning).heading_deg))
+        (ahead_s, sigma_s, found), rate_deg_s = self.clock, float(self._rates_deg_s().mean())
+        variance = _MOUNTED_DEG**2 + (rate_deg_s * sigma_s) ** 2
+        if apart_deg**2 < 9 * variance:
+            ahead_s += apart_deg * rate_deg_s * sigma_s**2 / variance
+            self.clock = Clock(ahead_s, sigma_s * _MOUNTED_DEG / np.sqrt(variance), found)
+            self._assumed = abs(rate_deg_s * sigma_s) > _MOUNTED_DEG
+
+    def calibration(self) -> Calibration:
+        """Its 0° is ahead of a vehicle, or at the station's heading, or else as the array is drawn."""
+        points, zero_deg = self._points(), self._outing.zero_deg
+        turning, _, drawn_deg = find_heading(points, self._outing.turning)
+        rates_deg_s, passed = self._rates_deg_s(), points.angles_deg // _PASSED_DEG
+        _, sectors, counts = np.unique(passed, return_inverse=True, return_counts=True)
+        rates_deg_s = np.bincount(sectors, rates_deg_s) / counts
+        turned_deg, bent_deg = abs(rates_deg_s.mean()) * self.clock.sigma_s, rates_deg_s.std() * self.clock.sigma_s
+        sigma_deg = np.hypot(bent_deg, self._route.shared_sigma_deg(points.times_s + self.clock.ahead_s))
+        if turned_deg > _LOST_HEADING_DEG:
+            zero_deg, heading_deg = drawn_deg, np.nan
+            said = f"the array's own 0°. Where that points is known only to ± {turned_deg:.0f}°, so true bearings need "
+            said += "a heading for it in the station file."
+        elif zero_deg is None:
+            zero_deg, heading_deg, sigma_deg = drawn_deg, drawn_deg, np.hypot(sigma_deg, turned_deg)
+            said = f"a heading of {drawn_deg:.1f}° ± {sigma_deg:.1f}°."
+        else:
+            heading_deg, sigma_deg = np.nan if self._outing.driven else zero_deg, np.hypot(sigma_deg, turned_deg)
+            said = "the vehicle's nose." if self._outing.driven else f"the station's heading of {zero_deg:g}°."
+            if self._assumed:
+                said += " The array is taken to point there, which so steady a circle cannot check."
+            elif abs(apart_deg := wrap(drawn_deg - zero_deg)) > 3 * _MOUNTED_DEG:
+                said += f" That allows for the array as drawn, which points {apart_deg:+.0f}° clockwise from it."
+        notes = " ".join(filter(None, [self._tally(), self._clock_text(), f"Angles turn {turning}, from {said}"]))
+        made = oriented(points, zero_deg, turning)
+        return made.replace(heading_deg=heading_deg, heading_sigma_deg=min(sigma_deg, 180), notes=notes)
 
     def _clock_text(self) -> str:
         ahead_s, sigma_s, found = self.clock
+        offset = f"{ahead_s:.1f} ± {sigma_s:.1f} s"
         if found:
-            return f"The track's clock is {ahead_s:.1f} ± {sigma_s:.1f} s ahead of the radio's."
+            return f"The track's clock is {offset} ahead of the radio's."
         return bool(sigma_s) * (
-            f"The offset between the two clocks cannot be found, and is taken as 0 ± {sigma_s:g} s: on so steady a "
-            "circle it looks just like a turned array. That harms the heading, but not the angles. Going round once "
-            "each way shows it, or give --clock-offset."
+            f"The offset between the two clocks cannot be found, and is taken as {offset}: on so steady a circle it "
+            "looks just like a turned array, which harms the heading. Go round once each way, or give --clock-offset."
         )
-
-    def _headed(self, points: Calibration, times_s: NDArray) -> tuple[Calibration, str]:
-        """Relabel the points, and say where 0° is: ahead of a vehicle, at the station's heading, or as it is drawn."""
-        turning, _, found_deg = find_heading(points, self._outing.turning)
-        # An error in the clock turns every label by the mean rate. Laps in opposite ways cancel.
-        sigma_deg = abs(float(self._route.rates_deg_s(times_s).mean())) * self.clock.sigma_s
-        driven, shared_deg = self._outing.driven, self._route.shared_sigma_deg(times_s)
-        own_deg, zero_deg = 0.0 if driven else self._outing.heading_deg, found_deg
-        if own_deg is None:
-            heading_deg, error_deg = found_deg, float(np.hypot(sigma_deg, shared_deg))
-            said = f"a heading of {found_deg:.1f}° ± {error_deg:.1f}°."
-        else:
-            # The array was probably set up to point there, so its mounting and the track share any small difference.
-            apart_deg, share = float(wrap(own_deg - found_deg)), _MOUNTED_DEG**2 / (_MOUNTED_DEG**2 + sigma_deg**2)
-            said = "the vehicle's nose." if driven else f"the station's heading of {own_deg:g}°."
-            if abs(apart_deg) > 3 * np.hypot(_MOUNTED_DEG, sigma_deg):
-                share, said = 1.0, f"{said} The array as drawn points {wrap(-apart_deg):+.0f}° clockwise from that."
-            elif sigma_deg > _LOST_HEADING_DEG:
-                said += " The array is taken to point there, which this track cannot check."
-            heading_deg, zero_deg = np.nan if driven else own_deg, found_deg + share * apart_deg
-            error_deg = float(np.hypot(np.sqrt(share) * sigma_deg, shared_deg))
-        if error_deg > np.hypot(_LOST_HEADING_DEG, shared_deg):
-            said = f"the array's own 0°. Where that points is only known to ± {error_deg:.0f}°, so true bearings need "
-            said += "a heading for it in the station file."
-            heading_deg, zero_deg, error_deg = np.nan, found_deg, shared_deg
-        made = oriented(points, zero_deg, turning).replace(heading_deg=heading_deg, heading_sigma_deg=error_deg)
-        return made, f"Angles turn {turning}, from {said}"
