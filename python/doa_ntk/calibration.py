@@ -15,7 +15,7 @@ from .learning.frequencies import middle_frequency
 from .learning.measurements import Measurements, Realignment
 from .radio_state import RadioState
 from .util.angles import wrap
-from .util.archives import read_arrays
+from .util.archives import add_rows, identity, read_arrays
 from .util.files import PathLike, replacing
 
 FORMAT = "gr-doa_ntk calibration"
@@ -29,6 +29,7 @@ _OF_SURVEYS = ("label_sigma_deg", "stretch", *_OF_ALL[_OF_ALL.index("heading_deg
 _UNHASHED = ("times_s", "radio_settings", "turning", "phase_epoch", "route", "notes")
 _SINCE_VERSION_2 = ("receiver_gains", "realignment", "phase_epoch")
 _OPTIONAL = ("turning", "verification", *_SINCE_VERSION_2, *_OF_SURVEYS)
+_MOST_REWRITTEN = 500  # points, for the sake of one more. A sweep every degree has fewer, and so stays version 1
 _CHECKED_AT_ONCE = 256  # points, so that the working memory stays small
 _UNKNOWN_PHASES = "the receivers' phases are unknown, for no reference ties them to the sweep's. Realign."
 COUNTER_CLOCKWISE, CLOCKWISE = "counter-clockwise", "clockwise"
@@ -120,6 +121,7 @@ class Calibration:
             number("each stretch", extreme(stretch), 0, 1e9)
         self.stretch = stretch.astype(int)
         self.covariances = self._checked(np.array(covariances, dtype=complex))
+        self._file: tuple[int, ...] | None = None  # the `identity` of the one that it was last saved to or read from
 
     def _checked(self, covariances: NDArray) -> NDArray:
         points, channels = len(self), self.array.channels
@@ -266,25 +268,45 @@ class Calibration:
             raise InputError(verdict.text)
         return self.replace(realignment=verdict.realignment)
 
-    def save(self, path: PathLike) -> None:
+    def save(self, path: PathLike, before: Calibration | None = None) -> None:
         """Write a versioned ``.npz`` without pickle to exactly ``path``, replacing any file there atomically.
 
-        It has the lowest version that can hold it.
+        It has the lowest version that can hold it. If the file still holds a large calibration, ``before``, that this
+        one only adds points to, just those are written.
         """
-        fields: Any = self._known_fields() | {"realignment": np.array(self.realignment or (), float)}
+        fields = self._stored_fields()
+        if not (before and self._added_to(path, before, fields)):
+            with replacing(path) as file:
+                np.savez(file, format=FORMAT, **fields)
+        self._file = identity(path)
+
+    def _stored_fields(self) -> dict[str, Any]:
+        fields = self._known_fields() | {"realignment": np.array(self.realignment or (), float)}
         surveyed = fields.keys() & _OF_SURVEYS
         plain = not (self.realignment or self.phase_epoch or (self.receiver_gains != 1).any() or surveyed)
         fields = {name: value for name, value in fields.items() if not (plain and name in _SINCE_VERSION_2)}
-        version = 1 if plain else VERSION
-        with replacing(path) as file:
-            np.savez(file, format=FORMAT, version=version, positions_m=self.array.positions_m, **fields)
+        return {"version": 1 if plain else VERSION, "positions_m": self.array.positions_m, **fields}
+
+    def _added_to(self, path: PathLike, before: Calibration, fields: dict[str, Any]) -> bool:
+        if not (_MOST_REWRITTEN <= len(before) < len(self) and before._file and before._file == identity(path)):
+            return False
+        old, rows = (
+            before._stored_fields(),
+            {name: fields[name][len(before) :] for name in _PER_POINT if name in fields},
+        )
+        first = fields | {name: fields[name][: len(before)] for name in rows}
+        if old.keys() != first.keys() or not all(_same(old[name], first[name]) for name in old):
+            return False
+        # Version 1's readers would miss the new points, so they must refuse the file.
+        unsaid = {"version": VERSION, "receiver_gains": 1.0, "realignment": (), "phase_epoch": ""}
+        return add_rows(path, rows, unsaid if fields["version"] == 1 else {})
 
     @classmethod
     def load(cls, path: PathLike | Calibration) -> Calibration:
         """Read a file. A Calibration passes through."""
         if isinstance(path, Calibration):
             return path
-        stored = read_arrays(path, "calibration")
+        file, stored = identity(path), read_arrays(path, "calibration")
         if str(stored.get("format")) != FORMAT:
             raise InputError(f"{path} is not a calibration: it is an archive from another program")
         try:
@@ -295,17 +317,23 @@ class Calibration:
                 raise InputError(f"it has format version {stored['version']}: upgrade gr-doa_ntk to open it")
             optional = set(_OPTIONAL) - set(_SINCE_VERSION_2 if stored["version"] > 1 else ())
             fields = {name: stored[name] for name in (*_PER_POINT, *_OF_ALL) if name in stored or name not in optional}
-            return cls(Array(stored["positions_m"]), **fields)
+            loaded = cls(Array(stored["positions_m"]), **fields)
         except KeyError as error:
             raise InputError(f"the calibration {path} is damaged: it has no {error}") from None
         except (TypeError, ValueError) as error:
             raise InputError(f"cannot use the calibration {path}: {error}") from None
+        loaded._file = file
+        return loaded
 
 
 def check_turning(turning: object) -> str:
     if str(turning) not in ("", COUNTER_CLOCKWISE, CLOCKWISE):
         raise InputError(f"angles turn {COUNTER_CLOCKWISE} or {CLOCKWISE}, not {turning}")
     return str(turning)
+
+
+def _same(first: ArrayLike, second: ArrayLike) -> bool:
+    return np.array_equal(first, second, equal_nan=np.asarray(first).dtype.kind == "f")
 
 
 def _per_point(name: str, values: ArrayLike, dtype: DTypeLike, *shape: int) -> NDArray:

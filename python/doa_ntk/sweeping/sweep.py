@@ -301,7 +301,7 @@ class Sweep:
     def _keep(self, points: Calibration) -> None:
         written = self._verifier.verified(points) if self._verifier else points
         if self.path:
-            written.save(self.path)
+            written.save(self.path, self.written)
         self.calibration, self.written = points, written
 
     def drop(self, angle_deg: float) -> bool:
