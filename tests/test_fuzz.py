@@ -20,14 +20,17 @@ from doa_ntk.devices.radios import heimdall, make_radio
 from doa_ntk.devices.radios.base import Request
 from doa_ntk.devices.radios.recording import Recording
 from doa_ntk.estimators import LIVE
+from doa_ntk.geo.tracks import read_track
 from doa_ntk.outputs.report import write_report
 from doa_ntk.sweeping.comparison import Candidate
 from doa_ntk.sweeping.landmark_list import read_landmarks
 from doa_ntk.sweeping.plan import plan
 from doa_ntk.sweeping.sweep_list import read_list
+from doa_ntk.sweeping.walks.listening import Heard
 from doa_ntk.util.frequency_list import MAX_FREQUENCIES, frequencies
 from recording_forms import FORMS
 from support import ROOT, Rig
+from test_tracks import FORMS as TRACKS
 
 pytestmark = pytest.mark.filterwarnings("ignore:Generating overly large repr")
 EXTREMES = st.sampled_from([0, -1, 1, 2, 33, 1e-300, 1e-30, 1e30, 1e300, 2**31, 2**32 - 1, np.inf, np.nan])
@@ -128,7 +131,9 @@ def stored(compressed=False):
     rig, text = Rig("line"), io.BytesIO()
     calibration = rig.calibration(rig.sweep_deg(30))
     fields = {"format": "gr-doa_ntk calibration", "version": 2, "positions_m": rig.array.positions_m}
-    fields |= calibration.replace(verification=[[40, 0.1, 1e-3]])._fields() | {"realignment": [60, 1, 1]}
+    fields |= calibration.replace(verification=[[40, 0.1, 1e-3]], route=[[9, 0, 0]])._fields() | {
+        "realignment": [60, 1, 1]
+    }
     (np.savez_compressed if compressed else np.savez)(text, **fields)
     return {name: np.array(value) for name, value in fields.items()}, text.getvalue()
 
@@ -242,6 +247,23 @@ def test_landmark_lists(file, content):
     with contextlib.suppress(InputError):
         for each in read_landmarks(file, Station(latitude_deg=52.2, longitude_deg=0.1)):
             assert 0 <= each.bearing_deg <= 360 and (each.file or each.frequency_hz >= 1e3)
+
+
+@given(st.sampled_from(list(TRACKS.values())).flatmap(lambda text: damaged(text.encode(), [*WORDS, b":", b"99", b"<"])))
+def test_tracks(file, content):
+    file.write_bytes(content)
+    with contextlib.suppress(InputError):
+        track = read_track(file)
+        assert (np.diff(track.times_s) > 0).all()
+        assert (abs(track.latitudes_deg) <= 90).all()
+
+
+@given(st.data())
+def test_saved_walks(file, data):
+    Heard(1.8e9 + np.arange(3.0), np.ones((3, 2, 2), complex), np.full(3, 9.0), 433e6).save(file)
+    file.write_bytes(data.draw(damaged(file.read_bytes())))
+    with contextlib.suppress(InputError):
+        assert not Heard.is_in(file) or Heard.load(file).covariances.shape == (3, 2, 2)
 
 
 STATION = b'array = [[0, 0], [0.1, 0]]\nradio = "a.npy"\ncalibration = "lab.npz"\ngain = 3\nfrequency = "433 MHz"\n'

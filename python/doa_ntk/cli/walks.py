@@ -162,14 +162,15 @@ def _listen(args: Namespace, array: Array) -> int:
     selected, ended, listener = options.channels(args, args.frequency), [], None
     with terminal.endings_handled_by(lambda *_: ended.append(True)), radio:
         terminal.say(f"Listening{' until Ctrl-C' * (args.seconds is None)}. Start the GPS log, and set off.")
-        started_s = saved_s = time.monotonic()
-        heard_s = 0.0
+        saved_s, heard_s, passed_s = time.monotonic(), 0.0, 0.0
+        due_s = saved_s + seconds + _SAVE_S  # a radio that gives no samples must not keep the user for ever
         try:
-            while not ended and time.monotonic() - started_s < seconds and (chunk := radio.read()):
+            while not ended and passed_s < seconds and time.monotonic() < due_s and (chunk := radio.read()):
                 if chunk.segment and not listener:
                     listener = Listener(array.channels, chunk.segment.sample_rate_hz, selected)
                 if listener:
                     listener.push(chunk)
+                    passed_s += chunk.size / radio.sample_rate_hz
                 if time.monotonic() - saved_s > _SAVE_S:
                     saved_s, heard_s = time.monotonic(), _keep(listener, args.output, heard_s, str(radio.health))
         finally:  # whatever has become of the radio

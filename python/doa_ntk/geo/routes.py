@@ -24,7 +24,8 @@ _WIDTHS_S = (1.0, 2.0, 4.0, 8.0, 16.0, 32.0)
 _WALKED_S, _DRIVEN_S = 5.0, 1.5
 _WALKING_M_S, _DRIVING_M_S = 0.5, 1.5
 _WANDER_S = 30.0  # over which a receiver's error changes
-_DOPPLER_M_S = 0.3  # the error of the velocity that a receiver itself gives
+_OTHER_COURSE_DEG = 20.0  # a logged course that is often further from the path's is a compass's, or a blank
+_DOPPLER_M_S = 0.2  # the error of the velocity that a receiver itself gives
 
 
 class Sights(NamedTuple):
@@ -66,10 +67,14 @@ class Route:
         self._velocity_sigmas = self._sigmas_m * np.sqrt(2 / _WANDER_S / (2 * np.sqrt(np.pi) * width_s))
         given, self._courses_deg = np.isfinite(track.courses_deg), None
         if driven and given.mean() > 0.5:
-            self._courses_deg = np.interp(times_s, fixes_s[given], np.unwrap(track.courses_deg[given], period=360))
-        self._aim(_WIDTHS_S[0], None)  # loggers' courses are not always what they seem
+            courses_deg = np.interp(times_s, fixes_s[given], np.unwrap(track.courses_deg[given], period=360))
+            apart_deg = abs(wrap(courses_deg - _compass(self._velocities)))
+            if np.sum(apart_deg[self._moving] < _OTHER_COURSE_DEG) > 0.75 * self._moving.sum():
+                self._courses_deg = courses_deg
+        self._aim(_WIDTHS_S[0])
 
-    def _aim(self, width_s: float, courses_deg: NDArray | None) -> None:
+    def _aim(self, width_s: float) -> None:
+        courses_deg = self._courses_deg
         sigmas = self._sigmas_m / np.maximum(abs(self._places_m), self._sigmas_m)
         raw_deg, weights = _compass(self._places_m), self._known / sigmas**2
         self._bearings_deg = _local_line(raw_deg, weights, width_s)[0]
@@ -92,11 +97,10 @@ class Route:
         return np.interp(steps, even, _local_line(courses_deg, np.interp(even, steps, weights * rolling), width_s)[0])
 
     def readings(self) -> Iterator[Route]:
-        """The same track smoothed less and more, and with the courses that it reports. Only a radio can choose."""
-        for courses_deg in (None, self._courses_deg)[: 1 + (self._courses_deg is not None)]:
-            for width_s in _WIDTHS_S:
-                (other := copy(self))._aim(width_s, courses_deg)
-                yield other
+        """The same track smoothed less and more. Only a radio can choose. A receiver's own courses need no more."""
+        for width_s in _WIDTHS_S if self._courses_deg is None else _WIDTHS_S[:1]:
+            (other := copy(self))._aim(width_s)
+            yield other
 
     @property
     def wander_s(self) -> float:

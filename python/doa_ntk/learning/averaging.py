@@ -17,6 +17,7 @@ from .prior import KernelFn, Prior
 from .regression import Points, Regression, first_guess
 from .response import Response
 
+_FOLLOWED = 5  # the labels' mean error and its two lowest harmonics look like the array's own, whatever the prior
 _FOLDS = 7  # a prime, so that the same sector seldom goes from every lap
 _BIN_RADIANS, _FEWEST_BINS, _MOST_BINS = 0.35, 60, 180  # of any element's phase
 
@@ -31,7 +32,8 @@ class AveragedResponse(Response):
         self._variances, self._fit = first_guess(self._prior), ChannelGains(layout, points)
         count = np.clip(4 * np.pi**2 * np.linalg.norm(drawn_wl, axis=1).max() / _BIN_RADIANS, _FEWEST_BINS, _MOST_BINS)
         bins = (points.angles_deg / 360 * int(count)).astype(int)
-        stretches = np.where(stretches, stretches, stretches.max() + 1 + np.arange(len(stretches)))
+        walked = stretches > 0
+        stretches = np.where(walked, stretches, stretches.max() + 1 + np.arange(len(stretches)))
         _, firsts, members = np.unique(stretches * _MOST_BINS + bins, return_index=True, return_inverse=True)
         bins = bins[firsts]
 
@@ -40,6 +42,7 @@ class AveragedResponse(Response):
         _, own, sharing = np.unique(stretches[firsts], return_inverse=True, return_counts=True)
         pieces, weights = pieces._replace(label_variance=pieces.label_variance * sharing[own]), np.ones(len(bins))
         folds = own % _FOLDS
+        self._followed = _FOLLOWED / np.sum(1 / (pieces.label_variance + 1e-9), where=walked[firsts])
         for iterations in (8, 25):  # how far each piece is from the first fit says how strong its echoes were
             self._regress(self._binned(pieces, bins, weights), iterations)
             weights = self._weights(pieces)
@@ -66,20 +69,15 @@ class AveragedResponse(Response):
     def errors(self, angles_deg: NDArray) -> Errors:
         """The regression's own, and the jackknife's over the folds, which sees the errors that neighbours share."""
         prediction = self._regression.predict(angles_deg)
-        ideal = self.layout.response(angles_deg)
-        scatter = self._variances[-2] * abs(ideal) ** 2 / (abs(ideal) ** 2).sum(1, keepdims=True)
-        covariance = prediction.covariance - scatter[:, :, None] * np.eye(ideal.shape[1]) * _AVERAGED
-        tangent, normal, _ = self._expected(angles_deg, prediction._replace(covariance=covariance))
+        tangent, normal, _ = self._expected(angles_deg, prediction)
         mean, slopes = prediction.mean, self._slopes(angles_deg, prediction.mean)
         others = np.array([fit.mean(angles_deg) for fit in self._without])
         others *= np.exp(-1j * np.angle((mean.conj() * others).sum(2, keepdims=True)))
         moves = (others - others.mean(0)) * np.sqrt(1 - 1 / len(others))
-        along = ((slopes.conj() * moves).sum(2).real ** 2).sum(0) / ((abs(slopes) ** 2).sum(1) + 1e-24)
+        steepness = (abs(slopes) ** 2).sum(1) + 1e-24
+        along = ((slopes.conj() * moves).sum(2).real ** 2).sum(0) / steepness
         across = np.maximum((abs(moves) ** 2).sum((0, 2)) - along, 0) / (mean.shape[1] - 1.5)
-        return Errors(tangent + along, normal + across)
-
-
-_AVERAGED = 0.5
+        return Errors(tangent + np.maximum(along, self._followed * steepness), normal + across)
 
 
 def _means(layout: Layout, points: Points, groups: NDArray, weights: NDArray, together: bool) -> Points:

@@ -15,6 +15,7 @@ from ..geo.tracks import Track
 _STEP_S = 0.1
 _WANDER_S, _JITTER = 30.0, 0.3  # a receiver's error lasts this long, but for this share that is new in each fix
 _PACE, _PACE_S = 0.1, 15.0  # a person's speed and a driver's steering vary by this share, over this time
+_DOPPLER_M_S, _DOPPLER_STEPS = 0.15, 2.0
 _SPEEDING_S = 4.0
 
 
@@ -26,8 +27,7 @@ class Motion:
 
     def __init__(self, track: Track, fixed: tuple[float, float], driven: bool, heading_deg: float = 0.0) -> None:
         self.start_s, self.duration_s = float(track.times_s[0]), float(np.ptp(track.times_s))
-        bearings_deg, ranges_m = bearing_and_range(fixed, (track.latitudes_deg, track.longitudes_deg))
-        self._path = path = CubicSpline(track.times_s - self.start_s, ranges_m * np.exp(1j * np.radians(bearings_deg)))
+        self._path = path = _path(track, fixed)
         self._times_s = np.linspace(0, self.duration_s, min(int(self.duration_s / _STEP_S), 10**6) + 2)
         places, velocities = path(self._times_s), path(self._times_s, 1)
         rolling = abs(velocities) >= min(0.5, abs(velocities).max())  # a vehicle that stands still keeps its course
@@ -48,6 +48,12 @@ class Motion:
     def gains(self, times_s: ArrayLike) -> NDArray:
         """The signal's amplitude, over that at the usual range."""
         return np.interp(np.asarray(times_s, float), self._times_s, self._gains)
+
+
+def _path(track: Track, origin: tuple[float, float]) -> CubicSpline:
+    """Metres north + j east, by the time since its start."""
+    bearings_deg, ranges_m = bearing_and_range(origin, (track.latitudes_deg, track.longitudes_deg))
+    return CubicSpline(track.times_s - track.times_s[0], ranges_m * np.exp(1j * np.radians(bearings_deg)))
 
 
 def _unwrapped(places: NDArray) -> NDArray:
@@ -94,12 +100,21 @@ def laps(
     return Track(start_s + np.arange(len(bearings_deg)), *places, unknown, unknown)
 
 
-def as_logged(truth: Track, sigma_m: float, ahead_s: float, seed: int) -> Track:
-    """What a phone makes of a track: ``sigma_m`` of error each way, on a clock that is ``ahead_s`` ahead."""
+def as_logged(truth: Track, sigma_m: float, ahead_s: float, seed: int, courses: bool = False) -> Track:
+    """What a phone makes of a track: ``sigma_m`` of error each way, on a clock that is ``ahead_s`` ahead.
+
+    Its ``courses`` come from the satellites' Doppler shifts, and so have errors of their own.
+    """
     rng, count = np.random.default_rng([seed, 5]), len(truth.times_s)
     slow = _wandering(count, _WANDER_S / np.median(np.diff(truth.times_s)), rng)
     errors_m = sigma_m * (np.sqrt(1 - _JITTER**2) * slow + _JITTER * _wandering(count, 1e-3, rng))
     latitudes, longitudes = destination(truth[1:3], np.degrees(np.angle(errors_m)), abs(errors_m))
+    if courses:
+        velocities = _path(truth, (truth.latitudes_deg[0], truth.longitudes_deg[0]))(
+            truth.times_s - truth.times_s[0], 1
+        )
+        velocities += _DOPPLER_M_S * _wandering(count, _DOPPLER_STEPS, rng)
+        truth = truth._replace(courses_deg=np.degrees(np.angle(velocities)) % 360)
     return truth._replace(times_s=truth.times_s + ahead_s, latitudes_deg=latitudes, longitudes_deg=longitudes)
 
 
@@ -108,7 +123,9 @@ def as_gpx(track: Track) -> str:
         GPXTrackPoint(round(latitude, 8), round(longitude, 8), time=datetime.fromtimestamp(time_s, UTC))
         for time_s, latitude, longitude in np.transpose(track[:3]).tolist()
     ]
+    for point, course_deg in zip(points, track.courses_deg.round(1).tolist(), strict=True):
+        point.course = None if np.isnan(course_deg) else course_deg
     gpx = GPX()
     gpx.tracks.append(GPXTrack())
     gpx.tracks[0].segments.append(GPXTrackSegment(points))
-    return gpx.to_xml()
+    return gpx.to_xml("1.1" if np.isnan(track.courses_deg).all() else "1.0")

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.stats import median_abs_deviation
 
 from ...geo.routes import Route
 from ...util.angles import wrap
@@ -18,9 +19,10 @@ USUAL_SIGMA_S = 3.0  # of a computer's clock that is set from the network now an
 _MOST_POINTS = 1200
 _COARSE_DEG, _FINE_DEG = 6.0, 1.0  # that a typical point turns between two offsets that are tried
 _OVERLAP = 0.7  # of the most points that any offset puts on the track. With fewer, a fit comes too easily
+_AS_WELL = 1.02  # of the least misfit. A minute's stop in a long walk changes it by only a few hundredths
 _HARMONICS, _POINTS_A_TERM = 8, 8
 _BLOCKS, _DRAWS = 20, 400
-_SURE_SIGMAS = 4.0  # by which a far offset must fit better, since hundreds are tried
+_SURE_SIGMAS, _CLEARLY = 4.0, 0.3  # by which an offset must fit worse to be ruled out, and the share of the misfit
 
 
 class Clock(NamedTuple):
@@ -46,7 +48,7 @@ def roughly_ahead_s(route: Route, times_s: NDArray, rigid: RigidFit) -> float:
     """An offset at which the drawn array fits about as well as at any, and which is otherwise as small as can be."""
     offsets_s = _offsets(route, times_s, _COARSE_DEG, 2.0)
     misfits = np.array([1 - rigid.score(route.bearings_deg(times_s + each)) for each in offsets_s])
-    return float(min(offsets_s[misfits <= 1.1 * misfits.min()], key=abs))
+    return float(min(offsets_s[misfits <= _AS_WELL * misfits.min()], key=abs))
 
 
 class Matcher:
@@ -87,20 +89,29 @@ class Matcher:
         costs = np.array([np.add.reduceat(self.costs(route, each), starts) for each in offsets_s])
         draws = np.random.default_rng(0).multinomial(blocks, np.full(blocks, 1 / blocks), _DRAWS)
 
-        def spread(tried: NDArray) -> tuple[float, float, float]:
-            best_s = offsets_s[tried][(costs[tried] @ np.c_[np.ones(blocks), draws.T]).argmin(0)]
-            return best_s[0], *np.quantile(best_s[1:], [0.025, 0.975])
+        def best_among(tried: NDArray) -> tuple[float, float, bool]:
+            """The offset, its sigma, and whether the draws keep clear of the ends."""
+            picks_s = offsets_s[tried][(costs[tried] @ np.c_[np.ones(blocks), draws.T]).argmin(0)]
+            low_s, high_s = np.quantile(picks_s[1:], [0.025, 0.975])
+            # That is four sigmas wide if the blocks are independent and nothing was fitted to them. Neither is so.
+            return picks_s[0], max((high_s - low_s) / 2.5, 0.1), max(-low_s, high_s) < 3 * prior_s
 
-        best_s, low_s, high_s = spread(np.ones(len(costs), bool))
-        if (likely := abs(offsets_s) <= 4 * prior_s).any():
-            gains = costs[likely][costs[likely].sum(1).argmin()] - costs[costs.sum(1).argmin()]
-            close = spread(likely)
-            inside = offsets_s[likely][0] < close[1] and close[2] < offsets_s[likely][-1]
-            if inside and gains.mean() <= _SURE_SIGMAS * gains.std(ddof=1) / np.sqrt(blocks):
-                best_s, low_s, high_s = close
-        # The interval is four sigmas wide if the blocks are independent, which they are not quite.
-        sigma_s = max((high_s - low_s) / 2.5, 0.1)
-        if sigma_s > prior_s and low_s < 2 * prior_s and high_s > -2 * prior_s:
-            return Clock(0.0, prior_s)
+        possible = _possible(costs)
+        best_s, sigma_s, _ = best_among(possible)
+        if (likely := possible & (abs(offsets_s) <= 4 * prior_s)).any():
+            if (close := best_among(likely))[2]:
+                best_s, sigma_s, _ = close
+            if sigma_s > prior_s:
+                return Clock(0.0, prior_s)
         kept = prior_s**2 / (prior_s**2 + sigma_s**2) if abs(best_s) < 3 * prior_s else 1.0
         return Clock(float(kept * best_s), float(np.sqrt(kept) * sigma_s), True)
+
+
+def _possible(costs: NDArray) -> NDArray:
+    """The offsets that are not clearly worse than the best, from each one's cost in each block.
+
+    All the evidence may lie in one block, where the walker stood still. So chance is judged by the typical block.
+    """
+    best = costs[costs.sum(1).argmin()]
+    chance = median_abs_deviation(costs - best, axis=1, scale="normal") * np.sqrt(len(best))
+    return (costs - best).sum(1) <= np.maximum(_SURE_SIGMAS * chance, _CLEARLY * best.sum())

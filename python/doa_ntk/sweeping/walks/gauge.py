@@ -10,6 +10,7 @@ from ...learning.layout import learn_layout
 from ...util.angles import wrap
 
 _HARMONICS, _RIDGE = 6, 0.003  # of the response over the ideal one, and how hard each is pulled towards none
+_FOREIGN = 0.35  # of a point's power. The fit would bend to a sector that holds nothing but such points
 _REACH_DEG, _STEP_DEG = 20.0, 1.0  # of the search around each label
 _ENDFIRE_DEG = 25.0  # nearer a line's axis than this, the search would meet the mirror image
 
@@ -53,7 +54,7 @@ class Gauged(NamedTuple):
     bearings_deg: NDArray  # near the labels; out by a smooth function of direction
     weights: NDArray  # the inverse of each one's variance; zero where the array is blind
     misfits: NDArray  # the share of each point that no direction near its label explains
-    speeds: NDArray  # how far the unit response moves for each degree
+    positions_wl: NDArray  # (M, 2) as the labels see them, with any swapped cables
 
 
 def harmonics(angles_deg: NDArray, highest: int) -> NDArray:
@@ -73,7 +74,11 @@ def gauge(positions_wl: NDArray, vectors: NDArray, labels_deg: NDArray, sigmas_d
         overlaps = (fitted.conj() * ratios).sum(1) / np.linalg.norm(fitted, axis=1)
         misfits = np.maximum(1 - abs(overlaps) ** 2, 1e-6)
         usual = np.median(misfits[used])
-        weights = used / (1 + (misfits / (2 * usual)) ** 2) / (sigmas_deg**2 + np.median(sigmas_deg[used]) ** 2)
+        weights = (
+            (used & (misfits < max(2 * usual, _FOREIGN)))
+            / (1 + (misfits / (2 * usual)) ** 2)
+            / (sigmas_deg**2 + np.median(sigmas_deg[used]) ** 2)
+        )
         weighted = basis.T * weights / weights.sum()
         series = np.linalg.solve(
             weighted @ basis + ridge, weighted @ (ratios * np.exp(-1j * np.angle(overlaps))[:, None])
@@ -96,4 +101,4 @@ def gauge(positions_wl: NDArray, vectors: NDArray, labels_deg: NDArray, sigmas_d
     weights = 1 / (echoes / speeds**2 + sigmas_deg**2)
     if (axis_deg := line_axis_deg(layout.positions_wl)) is not None:
         weights *= abs(wrap(2 * (labels_deg - axis_deg))) > 2 * _ENDFIRE_DEG
-    return Gauged((nearest + shifts[peaks] + between) * _STEP_DEG, weights, misfits, speeds)
+    return Gauged((nearest + shifts[peaks] + between) * _STEP_DEG, weights, misfits, layout.positions_wl)

@@ -24,6 +24,7 @@ from ...stream.front_end import FrontEnd
 from ...stream.records import Chunk, Frames
 from ...util.archives import read_arrays
 from ...util.files import PathLike, expanded, replacing
+from ...util.times import is_real
 from ..capture import sending
 
 log = logging.getLogger(__name__)
@@ -62,7 +63,7 @@ class Heard(NamedTuple):
     @staticmethod
     def is_in(path: PathLike) -> bool:
         """Whether a file is an archive like those of `save`, whatever its name."""
-        with suppress(OSError, BadZipFile), ZipFile(expanded(path)) as archive:
+        with suppress(OSError, BadZipFile, NotImplementedError, ValueError), ZipFile(expanded(path)) as archive:
             return "format.npy" in archive.namelist()
         return False
 
@@ -79,7 +80,13 @@ class Heard(NamedTuple):
             shapes = times_s.shape, covariances.shape, snapshots.shape
             if shapes != ((count,), (count, channels, channels), (count,)) or not 0 < count <= MAX_POINTS:
                 raise InputError("its parts differ in size")
-            if not (np.isfinite(covariances).all() and (np.diff(times_s) >= 0).all() and (snapshots >= 1).all()):
+            if not (
+                np.isfinite(covariances).all()
+                and (np.diff(times_s) >= 0).all()
+                and (snapshots >= 1).all()
+                and is_real(times_s[0])
+                and is_real(times_s[-1])
+            ):
                 raise InputError("it holds values that no radio gives")
             return cls(
                 times_s, covariances, snapshots, check_frequency(stored["frequency_hz"]), str(stored["settings"])

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import minimize
 
 from ...array import SPEED_OF_LIGHT_M_S, Array
 from ...calibration import Calibration
@@ -27,6 +28,9 @@ _FAR_WAVELENGTHS = 10.0
 _MISMATCH_DEG, _MISMATCH = 8.0, 0.4  # the usual point's error and misfit, beyond which the track is not the signal's
 _LOST_HEADING_DEG = 5.0
 _MOUNTED_DEG = 2.0  # the error of an array that has been pointed by a compass or by eye
+_EXPLAINED = 0.85  # the track must leave at most this share of the misfit that a transmitter standing still would
+_SURROUNDED_DEG = 270  # with less, a station that is misplaced looks like one that is turned
+_LOPSIDED_DEG = 15.0  # an error of one cycle round the circle. Rods beside a rough array give up to half of this
 _PASSED_DEG = 30  # a sector in which the laps are averaged
 _MOST_DRAWN = 2000
 
@@ -82,6 +86,7 @@ class Survey:
         rate_deg_s = max(float(np.quantile(abs(self._route.rates_deg_s(track.times_s)), 0.75)), 1e-3)
         self._heard = heard.pooled(SLOT_S * int(np.clip(_POINT_DEG / rate_deg_s, SLOT_S, _LONGEST_POINT_S) / SLOT_S))
         self._vectors = directions(self._heard.covariances)
+        self._moved_m = 0j  # how far the station seems to be from where it was said to be
         self._assumed = False  # whether the clock rests mostly on how the array was mounted
         with one_thread():
             self._match(track)
@@ -100,9 +105,13 @@ class Survey:
             self._sift()
             self._consult_mounting(self._outing.zero_deg)
         self._sift()
-        bearings_deg = np.where(self.fates == Fate.USED, self._sights.bearings_deg, np.nan)[some]
-        if rigid.score(bearings_deg) <= rigid.score(0 * bearings_deg):
+        tried = np.flatnonzero(np.isin(self.fates, (Fate.USED, Fate.BLOCKED)))
+        tried = tried[few(len(tried))]
+        rigid, sights = RigidFit(self._wired_wl, self._vectors[tried]), Sights(*(each[tried] for each in self._sights))
+        if 1 - rigid.score(sights.bearings_deg) > _EXPLAINED * (1 - rigid.score(np.zeros(len(tried)))):
             raise self._mismatch()
+        if not self._outing.driven and _covered_deg(sights.bearings_deg) >= _SURROUNDED_DEG:
+            self._moved_m = _displacement(rigid, sights)
 
     def _best_reading(self) -> Route:
         """Judged on the ideal array. A learned one would take up whatever a reading gets wrong on every lap."""
@@ -126,9 +135,9 @@ class Survey:
             used = good & ~blocked if (good & ~blocked).any() else good
             gauged = gauge(self._positions_wl, self._vectors[placed], sights.bearings_deg, sights.sigmas_deg, used)
             blocked = shadowed | sifting.unfit(sights, gauged, used)
-        errors_deg = abs(gauged.bearings_deg - sights.bearings_deg)[used]
+        self._wired_wl, errors_deg = gauged.positions_wl, abs(gauged.bearings_deg - sights.bearings_deg)[used]
         seeing = gauged.weights[used] > 0
-        if np.median(gauged.misfits[used]) > _MISMATCH or not seeing.any():
+        if np.median(gauged.misfits[good]) > _MISMATCH or blocked[good].mean() > 0.5 or not seeing.any():
             raise self._mismatch()
         if np.median((errors_deg - sights.sigmas_deg[used])[seeing]) > _MISMATCH_DEG:
             raise self._mismatch()
@@ -146,7 +155,7 @@ class Survey:
             raise InputError(
                 f"too little is left to learn from. {self._tally()}{advice * (Fate.TOO_NEAR in self.fates)}"
             )
-        if 10 * len(np.unique(wrap(self._sights.bearings_deg[used], 0) // 10)) < _NARROWEST_DEG:
+        if _covered_deg(self._sights.bearings_deg[used]) < _NARROWEST_DEG:
             raise InputError(
                 f"the beacon stayed within {_NARROWEST_DEG}° of one direction from the array. "
                 + (
@@ -225,6 +234,10 @@ class Survey:
                 said += " The array is taken to point there, which so steady a circle cannot check."
             elif abs(apart_deg := wrap(drawn_deg - zero_deg)) > 3 * _MOUNTED_DEG:
                 said += f" That allows for the array as drawn, which points {apart_deg:+.0f}° clockwise from it."
+        if (moved_deg := np.degrees(abs(self._moved_m) / np.median(abs(self._sights.places_m)))) > _LOPSIDED_DEG:
+            sigma_deg = np.hypot(sigma_deg, moved_deg / np.sqrt(2))
+            said += f" The station seems to be roughly {self._moved_m.real:.0f} m east and {self._moved_m.imag:.0f} m north of "
+            said += "its given position, and sigma allows for that. Correct it, and run this again."
         notes = " ".join(filter(None, [self._tally(), self._clock_text(), f"Angles turn {turning}, from {said}"]))
         made = oriented(points, zero_deg, turning)
         return made.replace(heading_deg=heading_deg, heading_sigma_deg=min(sigma_deg, 180), notes=notes)
@@ -238,3 +251,18 @@ class Survey:
             f"The offset between the two clocks cannot be found, and is taken as {offset}: on so steady a circle it "
             "looks just like a turned array, which harms the heading. Go round once each way, or give --clock-offset."
         )
+
+
+def _covered_deg(bearings_deg: NDArray) -> int:
+    return 10 * len(np.unique(wrap(bearings_deg, 0) // 10))
+
+
+def _displacement(rigid: RigidFit, sights: Sights) -> complex:
+    """The place, in metres east + j north, from which the ideal array would fit a walk best."""
+
+    def misfit(place_m: NDArray) -> float:
+        return -rigid.score(sights.bearings_deg - np.degrees(np.angle(1 - complex(*place_m) / sights.places_m)))
+
+    first = 0.05 * np.median(abs(sights.places_m)) * np.eye(3, 2)
+    options = {"initial_simplex": first, "xatol": 0.5, "maxfev": 100}
+    return complex(*minimize(misfit, first[-1], method="Nelder-Mead", options=options).x)
