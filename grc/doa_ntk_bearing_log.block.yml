@@ -40,6 +40,6 @@ documentation: |-
       bearings: from one estimator or several.
 
     File: its name ends in .csv or .jsonl.
-    Station File: optional; empty is the Coherent Source's. If it has a heading, trusted rows also get a true bearing.
+    Station File: optional; empty is the Coherent Source's. If it or the calibration has a heading, trusted rows also get a true bearing.
 
 file_format: 1

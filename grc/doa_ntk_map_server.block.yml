@@ -39,7 +39,7 @@ documentation: |-
     Input:
       bearings: from one estimator or several. Their calibration must record which way its angles turn.
 
-    Station File: needs latitude, longitude and heading; and for a line array, faces. Empty is the Coherent Source's.
+    Station File: needs latitude and longitude; heading, unless the calibration has one; and for a line array, faces. Empty is the Coherent Source's.
     Address: 0.0.0.0:8081 lets other machines read it, with no password.
 
 file_format: 1

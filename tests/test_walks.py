@@ -223,9 +223,9 @@ def test_a_track_that_does_not_belong_is_named(ahead_s, outing, cause):
 
 
 def test_a_misplaced_station_is_named_and_sigma_allows_for_it():
-    made = surveyed(*walked(), outing=Outing(destination(HERE, 180, 110))).calibration()
+    made = surveyed(*walked(), outing=Outing(destination(HERE, 90, 110))).calibration()
     east_m, north_m = map(float, re.search(r"(-?\d+) m east and (-?\d+) m north", made.notes).groups())
-    assert (east_m, north_m) == pytest.approx((0, 110), abs=35)
+    assert (east_m, north_m) == pytest.approx((-110, 0), abs=35)
     assert made.heading_sigma_deg > 5
 
 

@@ -19,6 +19,7 @@ GPS_SIGMA_M = 3.0  # of a phone in the open, each way
 _STEP_S = 0.25
 _GAP_S, _LONGEST_GAP_S, _LONGEST_DRIVEN_GAP_S = 10.0, 60.0, 6.0  # between fixes; a car goes round in half a minute
 _FARTHEST_M = 200e3  # beyond any radio horizon
+_CORNER_SIGMAS = 2.0  # smoothing that moves a walker further than this has cut a corner
 _WIDTHS_S = (1.0, 2.0, 4.0, 8.0, 16.0, 32.0)
 # Velocity is smoothed for long enough that a phone's wandering is about a third of the speed that counts as stopped.
 _WALKED_S, _DRIVEN_S = 5.0, 1.5
@@ -100,7 +101,9 @@ class Route:
         """The same track smoothed less and more. Only a radio can choose. A receiver's own courses need no more."""
         for width_s in _WIDTHS_S if self._courses_deg is None else _WIDTHS_S[:1]:
             (other := copy(self))._aim(width_s)
-            yield other
+            strayed = abs(other._bearings_deg - self._bearings_deg) > _CORNER_SIGMAS * self._sigmas_deg
+            if width_s == _WIDTHS_S[0] or self.driven or np.mean(strayed & self._known) < 0.005:
+                yield other
 
     @property
     def wander_s(self) -> float:

@@ -11,7 +11,7 @@ from ..learning.landmarks import FEWEST, MOST_MATCHED
 from ..station import Station
 from ..util.files import PathLike
 from ..util.sheets import FILE, FREQUENCY, IN_DEGREES, IN_HERTZ, Cell, Sheet, beside
-from ..util.typed import degrees
+from ..util.typed import coordinate, degrees
 
 _HEADINGS = {
     "name": r"names?|landmarks?|call ?signs?|sites?",
@@ -78,17 +78,10 @@ def _bearing(station: Station, cells: dict[str, Cell]) -> tuple[float, float]:
         return degrees("the bearing", bearing, 360) % 360, _BEARING_DEG
     if station.latitude_deg is None or station.longitude_deg is None:
         raise InputError("a landmark's position needs a --station file with latitude and longitude")
-    place = _signed("the latitude", latitude, "ns", 90), _signed("the longitude", longitude, "ew", 180)
+    place = coordinate("the latitude", latitude, "ns"), coordinate("the longitude", longitude, "ew")
     bearing_deg, range_m = map(float, bearing_and_range((station.latitude_deg, station.longitude_deg), place))
     if range_m < _NEAREST_M:
         raise InputError(f"it is {range_m:.0f} m away, too near for positions to fix its direction: give its bearing")
     if range_m > _FURTHEST_M:
         raise InputError(f"it is {range_m / 1e3:.0f} km away: are its latitude and longitude swapped, or a sign lost?")
     return bearing_deg, math.degrees(_PLACE_M / range_m)
-
-
-def _signed(name: str, text: str, letters: str, limit: float) -> float:
-    """Such as ``-1.25`` or ``1.25° W``."""
-    if (letter := text[-1:].lower()) and letter in letters and "-" not in text:
-        return degrees(name, text[:-1], limit) * (1 if letter == letters[0] else -1)
-    return degrees(name, text, limit)

@@ -38,7 +38,7 @@ def degrees(name: str, value: object, limit: float = 720) -> float:
 def coordinate(name: str, value: object, hemispheres: str) -> float:
     """Decimal degrees, with a sign or with a letter of ``hemispheres``, which is ``ns`` or ``ew``."""
     text = _plain(value)
-    found = degrees(name, text.strip(hemispheres), 90 if hemispheres == "ns" else 180)
+    found = degrees(name, text if "-" in text else text.strip(hemispheres), 90 if hemispheres == "ns" else 180)
     return -abs(found) if hemispheres[1] in text[:1] + text[-1:] else found
 
 

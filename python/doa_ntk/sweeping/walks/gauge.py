@@ -9,7 +9,7 @@ from ...array import ideal_response, line_axis_deg
 from ...learning.layout import learn_layout
 from ...util.angles import wrap
 
-_HARMONICS, _RIDGE = 6, 0.003  # of the response over the ideal one, and how hard each is pulled towards none
+_HARMONICS, _RIDGE = 10, 0.001  # of the response over the ideal one, and how hard each is pulled towards none
 _FOREIGN = 0.35  # of a point's power. The fit would bend to a sector that holds nothing but such points
 _REACH_DEG, _STEP_DEG = 20.0, 1.0  # of the search around each label
 _ENDFIRE_DEG = 25.0  # nearer a line's axis than this, the search would meet the mirror image

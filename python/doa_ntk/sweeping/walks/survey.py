@@ -118,7 +118,7 @@ class Survey:
         used = np.flatnonzero(self.fates == Fate.USED)
         used = used[few(len(used))]
         rigid, times_s = (
-            RigidFit(self._positions_wl, self._vectors[used]),
+            RigidFit(self._wired_wl, self._vectors[used]),
             self._heard.times_s[used] + self.clock.ahead_s,
         )
         return max(self._route.readings(), key=lambda each: rigid.score(each.bearings_deg(times_s)))
@@ -236,8 +236,8 @@ class Survey:
                 said += f" That allows for the array as drawn, which points {apart_deg:+.0f}° clockwise from it."
         if (moved_deg := np.degrees(abs(self._moved_m) / np.median(abs(self._sights.places_m)))) > _LOPSIDED_DEG:
             sigma_deg = np.hypot(sigma_deg, moved_deg / np.sqrt(2))
-            said += f" The station seems to be roughly {self._moved_m.real:.0f} m east and {self._moved_m.imag:.0f} m north of "
-            said += "its given position, and sigma allows for that. Correct it, and run this again."
+            said += f" The station seems to be roughly {self._moved_m.real:.0f} m east and {self._moved_m.imag:.0f} m "
+            said += "north of its given position, and sigma allows for that. Correct it, and run this again."
         notes = " ".join(filter(None, [self._tally(), self._clock_text(), f"Angles turn {turning}, from {said}"]))
         made = oriented(points, zero_deg, turning)
         return made.replace(heading_deg=heading_deg, heading_sigma_deg=min(sigma_deg, 180), notes=notes)
