@@ -279,6 +279,7 @@ def test_held_out_error_sees_an_error_that_a_whole_stretch_shares():
         ("--from w --beacon-track a.gpx --angles 1,2", "--angles has no effect"),
         ("--from w --beacon-track a.gpx --beacon-at 1,2", "--beacon-at has no effect"),
         ("--from w.csv --time-zone 2", "--time-zone has no effect"),
+        ("--from w.sigmf-meta", "give --beacon-track"),
         ("--listen --beacon-track a.gpx", "no effect with --listen"),
     ],
 )

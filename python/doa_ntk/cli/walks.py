@@ -47,6 +47,8 @@ def asked(args: Namespace) -> bool:
     if args.listen or args.beacon_track or args.vehicle_track:
         return True
     options.refuse(args, "without --beacon-track, --vehicle-track or --listen", *_OF_TRACKS, "start", "seconds")
+    if ".sigmf" in (source := getattr(args, "from") or "").lower() or source.lower().endswith(".npz"):
+        raise InputError(f"{source} is no list of recordings. If it is a walk, give --beacon-track or --vehicle-track")
     return False
 
 

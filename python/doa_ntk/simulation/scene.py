@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,8 +13,10 @@ from numpy.typing import ArrayLike, NDArray
 from ..errors import InputError, number, whole
 from .cables import cable_response, delayed
 from .fullwave import FullWaveArray
-from .routes import Motion
 from .site import ambient_covariance, passing_clutter, standing_clutter
+
+if TYPE_CHECKING:
+    from .routes import Motion
 
 NOISE_RMS = 0.01  # of full scale
 MAX_TRANSMITTERS = 16

@@ -5,19 +5,20 @@ import math
 import time
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...array import SPEED_OF_LIGHT_M_S, Array, check_frequency
 from ...errors import InputError, number, whole
-from ...geo.tracks import read_track
 from ...simulation.cables import cable_delays_s
 from ...simulation.fullwave import PAPER_FREQUENCY_HZ, FullWaveArray
-from ...simulation.routes import Motion
 from ...simulation.scene import Scene, Transmitter, parse_transmitters, receiver_gains
 from ...stream.records import Chunk, Segment
 from ...util import typed
 from ...util.uris import query_options
 from .base import Pacer, Radio, Request, Tuning, paced_size
+
+if TYPE_CHECKING:
+    from ...simulation.routes import Motion
 
 SAMPLE_RATE_HZ = 200e3
 _OPTIONS = {"source": "", "tolerance": "0", "scatterers": "0", "receivers": "0", "seed": "0", "boot": "0"}
@@ -26,11 +27,14 @@ _OPTIONS |= {"walk": "", "drive": "", "at": "", "heading": ""}
 _KNOWN_SNR_DB = 20.0  # of the transmitter that stands in for the user's in a sweep
 
 
-def _motion(options: dict[str, Any]) -> Motion | None:
+def _motion(options: dict[str, Any]) -> "Motion | None":
     """Of the first source, or of the array, along a track around the position ``at``. The clock is then the track's."""
     walk, drive, at, heading = (options[key] for key in ("walk", "drive", "at", "heading"))
     if not (walk or drive or at or heading):
         return None
+    from ...geo.tracks import read_track  # these take half a second
+    from ...simulation.routes import Motion
+
     if bool(walk) == bool(drive) or not at:
         raise InputError("the simulator follows one track, walk=FILE or drive=FILE, around at=LAT,LON")
     fixed, heading_deg = typed.position("at", at), typed.degrees("heading", heading or 0)

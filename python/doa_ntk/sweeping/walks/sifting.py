@@ -1,13 +1,17 @@
 """Which points of a walk to keep, and which of them share their errors."""
 
+from __future__ import annotations
+
 from enum import IntEnum
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import median_filter
 
-from ...geo.routes import Sights
-from .gauge import Gauged
+if TYPE_CHECKING:
+    from ...geo.routes import Sights
+    from .gauge import Gauged
 
 _VAGUE_DEG = 5.0  # a point that GPS places no better than this adds nothing: 35 m from a phone
 _VAGUE_DRIVEN_DEG = 20.0  # a course's error soon averages out
