@@ -132,6 +132,17 @@ def test_another_programs_recording_of_bursts_in_a_channel_with_gaps(files):
         run(*command, "-o", "other.npz")
 
 
+def test_a_typed_start_stands_in_for_a_recordings_own(files):
+    truth = laps(HERE, 250, [1, -1], 10, START_S, 1)
+    simulate(truth, "--station=true.toml", "--beacon-track=true.gpx", "--sample-rate=250")
+    Path("w.sigmf-meta").write_text(Path("w.sigmf-meta").read_text().replace("2027-01-15", "1970-01-01"))
+    command = "calibrate", "--from=w", "--station=roof.toml", "--beacon-track=true.gpx", "-o", "roof.npz"
+    with pytest.raises(InputError, match=r"1970.*--start"):
+        run(*command)
+    run(*command, "--start=2027-01-15 09:00:40+01:00")
+    assert re.search(r"clock is -(39\.[7-9]|40\.[0-3])", Calibration.load("roof.npz").notes)
+
+
 def test_a_live_run_keeps_no_samples_and_gets_its_track_afterwards(files, monkeypatch):
     truth = laps(HERE, 250, [1, -1], 10, START_S, 1)
     Path("walk.gpx").write_text(as_gpx(truth))
@@ -247,6 +258,8 @@ def test_a_blocked_sector_is_dropped_and_the_report_asks_for_it_again(tmp_path):
     said = write_report(tmp_path / "roof.npz", tmp_path / "roof.html")
     first, last = map(float, re.search(r"true bearings need another pass: (\d+)° to (\d+)°\.", said).groups())
     assert (first, last) == pytest.approx((178, 222), abs=11)
+    with pytest.raises(InputError, match="would mirror"):
+        run("edit", tmp_path / "roof.npz", "--turning=clockwise", "-o", tmp_path / "other.npz")
     assert all(text in (tmp_path / "roof.html").read_text() for text in ("<polygon", ">blocked<", "north is up"))
 
 

@@ -7,6 +7,7 @@ examples:
   doa-ntk edit lab.npz --merge extra.npz --turning counter-clockwise -o both.npz
 """
 
+import math
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
@@ -53,4 +54,6 @@ def _edited(args: Namespace) -> Any:
         calibration = calibration.merged(Calibration.load(other))
     if args.keep_frequency:
         calibration = calibration.select(near(calibration.frequency_hz, args.keep_frequency))
+    if args.turning not in (None, calibration.turning) and not math.isnan(calibration.heading_deg):
+        raise InputError(f"its angles were found to turn {calibration.turning}: any other way would mirror them")
     return calibration.replace(turning=args.turning or calibration.turning)

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from ...devices.radios.recording import Recording
 from ...errors import InputError
@@ -22,8 +23,9 @@ def origins_s(recording: Recording, start_s: float | None) -> list[tuple[float, 
 
     ``start_s`` is the Unix time of the first sample, and comes before what the recording says.
     """
+    stamps = (next(same) for _, same in groupby(recording.stamps, lambda each: each[1]))  # a copy is no new time
     try:
-        own = [(at_s, unix_time("core:datetime", text) - at_s) for at_s, text in recording.stamps]
+        own = [(at_s, unix_time("core:datetime", text) - at_s) for at_s, text in stamps]
     except InputError as error:
         if start_s is None:
             raise InputError(f"{recording.name}: {error}. Give the time of its first sample with --start") from None

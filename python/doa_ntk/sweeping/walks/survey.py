@@ -89,9 +89,9 @@ class Survey:
         self._moved_m = 0j  # how far the station seems to be from where it was said to be
         self._assumed = False  # whether the clock rests mostly on how the array was mounted
         with one_thread():
-            self._match(track)
+            self._match()
 
-    def _match(self, track: Track) -> None:
+    def _match(self) -> None:
         times_s, prior_s, some = self._heard.times_s, self.clock.sigma_s, few(len(self._vectors))
         rigid = RigidFit(self._positions_wl, self._vectors[some])
         zones.check_zone(self._track, self._route, times_s[some] + self.clock.ahead_s, rigid, self._outing.zone_h)
@@ -117,10 +117,7 @@ class Survey:
         """Judged on the ideal array. A learned one would take up whatever a reading gets wrong on every lap."""
         used = np.flatnonzero(self.fates == Fate.USED)
         used = used[few(len(used))]
-        rigid, times_s = (
-            RigidFit(self._wired_wl, self._vectors[used]),
-            self._heard.times_s[used] + self.clock.ahead_s,
-        )
+        rigid, times_s = RigidFit(self._wired_wl, self._vectors[used]), self._heard.times_s[used] + self.clock.ahead_s
         return max(self._route.readings(), key=lambda each: rigid.score(each.bearings_deg(times_s)))
 
     def _sift(self) -> Matcher:
@@ -156,14 +153,8 @@ class Survey:
                 f"too little is left to learn from. {self._tally()}{advice * (Fate.TOO_NEAR in self.fates)}"
             )
         if _covered_deg(self._sights.bearings_deg[used]) < _NARROWEST_DEG:
-            raise InputError(
-                f"the beacon stayed within {_NARROWEST_DEG}° of one direction from the array. "
-                + (
-                    "Drive circles beside it, not round it"
-                    if self._outing.driven
-                    else "Is the station's position right?"
-                )
-            )
+            advice = "Drive circles beside it, not round it" if self._outing.driven else "Check the station's position"
+            raise InputError(f"the beacon was seen in under {_NARROWEST_DEG}° of the array's circle. {advice}")
 
     def _mismatch(self) -> InputError:
         return InputError(
