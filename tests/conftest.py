@@ -12,6 +12,7 @@ from support import ARRAYS, EXAMPLE, Rig, free_port, simulated, until, write_sig
 
 for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"):  # no test opens a window on the user's screen
     os.environ.pop(name, None)
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of hundreds of commands would compile the package again
 # The workers fill the cores already.
 os.environ |= {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "NPROC": "1"}
 

@@ -54,7 +54,7 @@ def heard(radio, count=30_000):
 def phase_error_deg(bench, samples, order=slice(None)):
     """Of the source's phases across the channels, from those that its path and the reference's give."""
     world = bench.world
-    truth = (world.antennas(HZ).response(SOURCE.angle_deg) * world.cables / world.couplers)[order]
+    truth = (world.antennas(HZ).response(SOURCE.angle_deg) * world.cables_at(HZ)[0] / world.couplers)[order]
     values, vectors = np.linalg.eigh(samples @ samples.conj().T)
     assert values[-1] > 10 * values[-2], "the channels are not coherent"
     errors = vectors[:, -1] / truth

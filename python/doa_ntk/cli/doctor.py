@@ -41,7 +41,7 @@ _GNU_RADIO_ADVICE = (
 )
 _NUMPY_ADVICE = "GNU Radio was built for another NumPy: pip uninstall numpy to uncover the distribution's own."
 _LIBRARIES = ["numpy", "scipy", "numba", "PyNEC", "sigmf", "soundfile", "filelock", "jinja2", "pygal", "threadpoolctl"]
-_LIBRARIES += ["tqdm", "websockets", "geographiclib", "gpxpy", "pynmea2", "dateutil"]
+_LIBRARIES += ["tqdm", "websockets", "geographiclib", "gpxpy", "pynmea2", "python-dateutil"]
 _LAUNCHER_ADVICE = "Start it with: doa-ntk companion"
 
 
@@ -145,7 +145,7 @@ def _python(code: str, advice: str, python: str = sys.executable) -> str:
 
 
 def _library(name: str) -> str:
-    code = f"import importlib.metadata, {name}; print(importlib.metadata.version({name!r}))"
+    code = f"import importlib.metadata, {name.removeprefix('python-')}; print(importlib.metadata.version({name!r}))"
     return _python(code, f"Install it with: {sys.executable} -m pip install {name}")
 
 

@@ -38,7 +38,7 @@ class NtkPaper:
         for method in _TRAINED_SLOWLY:  # name a missing library before any work is done
             method_class(method)
         self._say = say
-        self._seed, self._snrs_db = seed, (-5, 0, 5, 15) if quick else (-10, -5, 0, 5, 10, 15, 20)
+        self._seed, self._snrs_db = seed, (-5, 5, 15) if quick else (-10, -5, 0, 5, 10, 15, 20)
         self._options = {"dnn": {"iterations": 3000}, "dnn-prf": {"iterations": 5000}} if quick else {}
         self._antennas, self._long_antennas = FullWaveArray(), FullWaveArray(_LONG_ARRAY)
         self._fits: dict[tuple[str, int, int], tuple[Estimator, float]] = {}
@@ -140,7 +140,7 @@ class NtkPaper:
     def table_5(self) -> Result:
         rows, frames = [], self._frames("", _TEST_DEG, _SNR_DB)
         for method in ("ntk-ml", "ntk-prf", "dnn-prf", "dnn", "svr"):
-            self._fit(method, 0)  # so that compiling is not timed
+            self._fit(method, -5)  # so that compiling is not timed
             estimator, training_s = self._fit(method, _SNR_DB)
             estimator.estimate(frames[:1], sources=1)
             start = time.perf_counter()

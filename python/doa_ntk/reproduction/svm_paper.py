@@ -18,7 +18,7 @@ from ..util.table import Table
 _FREQUENCY_HZ = 1.9e9
 _ARRAY = Array.ula(8, 0.5 * SPEED_OF_LIGHT_M_S / _FREQUENCY_HZ)
 _TRAINED, _TESTED = 12, 10  # evenly spread angles in each class, none of them in both
-_WIDTHS_DEG, _CLASSES, _WIDEST_SECTOR_DEG = (1, 2, 5, 10, 15, 20), range(3, 11), 160
+_WIDTHS_DEG, _WIDEST_SECTOR_DEG = (1, 2, 5, 10, 15, 20), 160
 
 
 class SvmPaper:
@@ -26,6 +26,7 @@ class SvmPaper:
 
     def __init__(self, seed: int, quick: bool) -> None:
         self._seed, self._repeats = seed, 2 if quick else 10
+        self._classes = (3, 6, 10) if quick else range(3, 11)
         self._antennas = FullWaveArray(_ARRAY, _FREQUENCY_HZ)
 
     def _trained(self, classes: int, width_deg: int) -> tuple[LsSvm, CdmaChannel]:
@@ -61,8 +62,9 @@ class SvmPaper:
             _, truth, found = self._classified(classes, width_deg, self._repeats)
             return float(100 * np.mean(found == truth))
 
-        series = {f"{width}°": [correct(classes, width) for classes in _CLASSES] for width in _WIDTHS_DEG}
-        return curves("LS-SVM: percent correct, by width of class", "classes", _CLASSES, series, ylabel="correct (%)")
+        series = {f"{width}°": [correct(classes, width) for classes in self._classes] for width in _WIDTHS_DEG}
+        title = "LS-SVM: percent correct, by width of class"
+        return curves(title, "classes", self._classes, series, ylabel="correct (%)")
 
     def noise_and_two_paths(self) -> Result:
         estimator, channel = self._trained(4, 10)
