@@ -235,7 +235,7 @@ class Survey:
 
     def _clock_text(self) -> str:
         ahead_s, sigma_s, found = self.clock
-        offset = f"{ahead_s:.1f} ± {sigma_s:.1f} s"
+        offset = f"{ahead_s:z.1f} ± {sigma_s:.1f} s"
         if found:
             return f"The track's clock is {offset} ahead of the radio's."
         return bool(sigma_s) * (
