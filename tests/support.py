@@ -23,6 +23,7 @@ from doa_ntk.simulation.scene import Scene, receiver_gains
 from doa_ntk.simulation.trials import Trials
 from doa_ntk.sweeping.capture import Capture
 from doa_ntk.util.angles import wrap
+from forking import run_module
 
 DOA_NTK = (sys.executable, "-m", "doa_ntk")
 ROOT = Path(__file__).resolve().parents[1]
@@ -175,6 +176,8 @@ def python(*arguments, **options):
 
 
 def cli(*arguments, **options):
+    if options.keys() <= {"cwd", "timeout", "input"}:
+        return run_module("doa_ntk", *arguments, **options)
     return execute(*DOA_NTK, *arguments, **options)
 
 
