@@ -122,7 +122,8 @@ def _suspects(calibration: Calibration, model: ArrayModel, ambiguous_deg: NDArra
     for channel in np.flatnonzero(losses_db > _WEAK_DB):
         yield f"Channel {channel} hears {losses_db[channel]:.0f} dB less than the rest. Check its cable and antenna."
     if model.residual > _ROUGH:
-        yield f"Points differ from the fit by up to {model.residual:.0%} of their power. Sweep further from walls."
+        advice = "Keep further from walls" + ", or average the echoes out on a walk" * (not calibration.stretch.any())
+        yield f"Points differ from the fit by up to {model.residual:.0%} of their power. {advice}."
     if len(ambiguous_deg):
         yield f"Directions between {ambiguous_deg.min():.0f}° and {ambiguous_deg.max():.0f}° have look-alikes."
 

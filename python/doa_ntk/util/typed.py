@@ -38,7 +38,8 @@ def degrees(name: str, value: object, limit: float = 720) -> float:
 def coordinate(name: str, value: object, hemispheres: str) -> float:
     """Decimal degrees, with a sign or with a letter of ``hemispheres``, which is ``ns`` or ``ew``."""
     text = _plain(value)
-    found = degrees(name, text if "-" in text else text.strip(hemispheres), 90 if hemispheres == "ns" else 180)
+    lettered = "-" not in text and re.fullmatch(f"[{hemispheres}]*{_NUMBER}{_DEGREES}[{hemispheres}]*", text)
+    found = degrees(name, lettered[1] if lettered else value, 90 if hemispheres == "ns" else 180)
     return -abs(found) if hemispheres[1] in text[:1] + text[-1:] else found
 
 
