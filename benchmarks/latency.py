@@ -21,6 +21,10 @@ from timing import run
 CALIBRATION, SECONDS, BURST_S = doa_ntk.example_calibration(), 5, 0.003
 
 
+class Inbox(Block):
+    title = "Inbox"
+
+
 def latencies_ms(recording, snapshots=1000, prf=False, bursts=False, width_hz=0, aligned=False):
     source, deliveries, arrivals = blocks.CoherentSource(str(recording)), [], []
     read, rate_hz = source.radio.read, source.radio.sample_rate_hz
@@ -38,7 +42,7 @@ def latencies_ms(recording, snapshots=1000, prf=False, bursts=False, width_hz=0,
         ends_s = message["time_s"] + (BURST_S if bursts else message["period_s"])
         arrivals.append(np.c_[ends_s, np.full(len(ends_s), time.monotonic())])
 
-    source.radio.read, inbox = timed_read, Block("Inbox")
+    source.radio.read, inbox = timed_read, Inbox()
     inbox.listen("bearings", receive)
     first = blocks.Align(6) if aligned else blocks.ChannelSelect(6, 2e4, width_hz) if width_hz else None
     covariance = blocks.Covariance(6, snapshots, bursts=bursts)

@@ -136,6 +136,7 @@ def test_a_list_reads_as_people_save_it():
         ("145 MHz,,,10", "within 10%"),
         ("433 MHz,0,52,", "swapped"),
         ("433 MHz,52,0,", "too near"),
+        ("433 MHz,n/a,0,", "not 'n/a'"),
         ("433 MHz,52.1,0,10", "either its bearing"),
         (",,,10", "no frequency"),
         ("", "3 to 24 landmarks, not 2"),
