@@ -13,11 +13,12 @@ import pytest
 from doa_ntk import InputError
 from doa_ntk.devices.radios import make_radio
 from doa_ntk.devices.radios.base import Request
+from doa_ntk.simulation.routes import as_gpx, laps
 from doa_ntk.simulation.scene import Transmitter
 from doa_ntk.stream.alignment.reference import code
 from doa_ntk.sweeping.capture import capture_from
 from rehearsal import RIGS, Listener, calibration_of
-from support import cli, column, refused, rms, rows, succeeded, until
+from support import POSITION, cli, column, refused, rms, rows, succeeded, until
 
 
 @pytest.mark.parametrize("name", RIGS)
@@ -154,6 +155,18 @@ def test_rehearsing_from_the_command_line(tmp_path):
         table = rows(cli("live", "--radio", uri, "--calibration", tmp_path / "lab.npz", "--seconds", "0.3"))
     assert np.median(column(table, "angle_deg")) == pytest.approx(112, abs=0.5)
     assert (tmp_path / "a b").read_text() == "off\n"
+
+
+def test_an_emulated_beacon_follows_a_track(tmp_path):
+    (tmp_path / "roof.toml").write_text(POSITION)
+    (tmp_path / "walk.gpx").write_text(as_gpx(laps((52.2, 0.1), 100, [2], 10, 1.8e9, None)))
+    calibration_of("kraken").save(tmp_path / "roof.npz")
+    rig = ("--array", RIGS["kraken"].array, "--tolerance", "1", "--scatterers", "1")
+    walk = ("--station", tmp_path / "roof.toml", "--beacon-track", tmp_path / "walk.gpx")
+    with emulating("kraken", *rig, *walk) as (_, uri):
+        table = rows(cli("live", "--radio", uri, "--calibration", tmp_path / "roof.npz", "--seconds", "1"))
+    angles_deg = column([row for row in table if row["trusted"] == "true"], "angle_deg")
+    assert 90 > angles_deg[0] > angles_deg[-1] + 2  # from the north, and clockwise at 5.7° a second
 
 
 def test_the_reference_command_writes_the_code(tmp_path):

@@ -11,6 +11,7 @@ when the radio is retuned.
 examples:
   doa-ntk emulate pluto
   doa-ntk emulate kraken --source 200,snr=15
+  doa-ntk emulate kraken --station roof.toml --beacon-track walk.gpx
   doa-ntk emulate kraken2 --wideband --array ula:5:0.0257 --frequency 3.5e9
   doa-ntk emulate fmcomms5 --reference code --radiated-from 90
 """
@@ -19,7 +20,9 @@ from __future__ import annotations
 
 import shlex
 import sys
+import time
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
@@ -27,11 +30,13 @@ from urllib.parse import quote
 from ..emulators import EMULATORS
 from ..errors import InputError, number, whole
 from ..util.files import expanded
-from . import options, terminal
+from . import options, terminal, walks
 
 if TYPE_CHECKING:
     from ..emulators.server import Emulator
     from ..emulators.world import World
+    from ..simulation.routes import Motion
+    from ..station import Station
 
 _RIGS = {"pluto": ("ula:6:0.0257", 3.5e9), "fmcomms5": ("ula:4:0.0257", 3.5e9)}
 _KRAKEN_RIG = ("uca:5:0.24", 433.92e6)
@@ -44,6 +49,8 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--matched-cables", action="store_true", help="default: they differ by up to a wavelength")
     parser.add_argument("--drift", default=3, **options.DEG, help="most phase drift in a minute (3)")
     parser.add_argument("--rotator", metavar="URI", help="carry the first source on this rotator, as calibrate has it")
+    walks.add_tracks(parser)
+    parser.add_argument("--station", metavar="FILE", help="its array, frequency, position and heading")
     parser.add_argument(
         "--patient", action="store_true", help="let time wait for a slow client, which then loses nothing"
     )
@@ -68,7 +75,7 @@ def run(args: Namespace) -> int:
     options.refuse(args, f"on a {args.radio}", *others)
     if args.reference == "internal":
         options.refuse(args, "with the internal reference, where the client chooses it", "sample_rate")
-    with _start(args) as emulator:
+    with _start(args, _motion(args, options.use_station(args))) as emulator:
         try:
             for line in sys.stdin:
                 _obey(emulator, line.split())
@@ -78,7 +85,19 @@ def run(args: Namespace) -> int:
     return 0
 
 
-def _start(args: Namespace) -> Emulator:
+def _motion(args: Namespace, station: Station) -> Motion | None:
+    if not (track := args.beacon_track or args.vehicle_track):
+        options.refuse(args, "without --vehicle-track", "beacon_at")
+        return None
+    from ..geo.tracks import read_track
+    from ..simulation.routes import Motion
+
+    options.refuse(args, "with a track", "rotator")
+    fixed = walks.fixed_end(args, station)
+    return Motion(read_track(track), fixed, bool(args.vehicle_track), station.heading_deg or 0)
+
+
+def _start(args: Namespace, motion: Motion | None) -> Emulator:
     from ..array import Array
     from ..emulators.clock import PatientClock
     from ..emulators.world import World
@@ -87,9 +106,10 @@ def _start(args: Namespace) -> Emulator:
     spec, frequency_hz = _RIGS.get(args.radio, _KRAKEN_RIG)
     array, frequency_hz = Array.parse(args.array or spec), args.frequency or frequency_hz
     drift = number("--drift", args.drift, 0, 3600)
+    transmitters = parse_transmitters(args.source or ["0,snr=20"] * bool(motion))
     world = World(
         array,
-        parse_transmitters(args.source),
+        [*(replace(first, motion=motion) for first in transmitters[:1]), *transmitters[1:]],
         args.tolerance,
         args.scatterers,
         args.seed,
@@ -119,7 +139,11 @@ def _start(args: Namespace) -> Emulator:
     emulator = getattr(import_module(f"..emulators.{module}", __package__), name)(world, **own)
     if args.radio in _RIGS:
         emulator.boards[-1].chips[-1].clock_ppm = number("--clock-ppm", args.clock_ppm, -100, 100)
-    terminal.say(f"Serving --array {args.array or spec} --frequency {frequency_hz:g} as:")
+    if motion:
+        ahead_s = motion.start_s + world.now_s - time.time()
+        terminal.say(f"The track has begun. Give calibrate --clock-offset={ahead_s:.1f}")
+    described = f"--station {args.station}" if args.station else f"--array {args.array or spec}"
+    terminal.say(f"Serving {described} --frequency {frequency_hz:g} as:")
     terminal.show(emulator.uri + query)
     return emulator
 

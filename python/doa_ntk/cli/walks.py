@@ -104,7 +104,7 @@ def _outing(args: Namespace, station: Station) -> Outing:
 
     outing = Outing(fixed_end(args, station), bool(args.vehicle_track), station.heading_deg, args.turning or "")
     if args.clock_offset is not None:
-        outing = replace(outing, clock=Clock(number("--clock-offset", args.clock_offset, -1e5, 1e5), 0.0))
+        outing = replace(outing, clock=Clock(number("--clock-offset", args.clock_offset, -4e9, 4e9), 0.0))
     elif args.start:
         outing = replace(outing, clock=Clock(0.0, _TYPED_SIGMA_S))
     if args.gps_error is not None:
