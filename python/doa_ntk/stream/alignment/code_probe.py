@@ -90,7 +90,11 @@ class CodeProbe(Probe):
         first, second = (measure.fit(half, weights) for half in (early, late))
         turns, variances = second.gains * first.gains.conj(), first.errors_deg**2 + second.errors_deg**2
         turned_deg = abs(np.angle(turns * turns[0].conj(), deg=True))
-        return measure.fit(whole, weights), turned_deg > _TURNING_DEG + 5 * np.sqrt(variances + variances[0])
+        chance_deg = 5 * np.sqrt(variances + variances[0])
+        turning = turned_deg > _TURNING_DEG + chance_deg
+        if turning.any():  # one board's channels may lie either side of the limit
+            turning |= turned_deg > np.maximum(turned_deg[turning].min() / 2, chance_deg / 2)
+        return measure.fit(whole, weights), turning
 
     def _precisely(self, first: tuple[Fit, NDArray], size: int) -> Waiting[tuple[Fit, int]]:
         """Listen for as long as the other signals make it take. Returns how many samples that was, too."""
